@@ -1,0 +1,152 @@
+// Arguments, signals and exit codes.
+#include <CLI/CLI.hpp>
+#include <csignal>
+
+#include "base/stop.h"
+#include "commands.h"
+#include "console.h"
+#include "failure.h"
+
+namespace dspk {
+namespace {
+
+extern "C" void note_signal(int signal) { stop_signal = signal; }
+
+void handle_signals() {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    // A signal that the caller ignores, as nohup does, stays ignored.
+    if (std::signal(signal, note_signal) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+  std::signal(SIGXFSZ, SIG_IGN);  // A file size limit is then an ordinary failed write.
+}
+
+/// As CLI::Range, which lets NaN through.
+CLI::Validator between(double least, double most) {
+  return {[=](const std::string& text) {
+            const double value = std::strtod(text.c_str(), nullptr);
+            return value >= least && value <= most
+                       ? ""
+                       : fmt::format("{} is not a number from {} to {}", text, least, most);
+          },
+          ""};
+}
+
+const CLI::Validator& not_empty() {
+  static const CLI::Validator validator(
+      [](const std::string& text) { return text.empty() ? "must not be empty" : ""; }, "");
+  return validator;
+}
+
+void add_overrides(CLI::App& command, std::vector<std::string>& overrides, const std::string& help) {
+  command.add_option("--set", overrides, help)->type_name("KEY=VALUE")->allow_extra_args(false);
+}
+
+CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
+  CLI::App* run = app.add_subcommand("run", "Run a chain on recordings");
+  run->add_option("CONFIG", arguments.config, "A JSON file, or the name of a preset")->required();
+  run->add_option("RECORDING", arguments.recordings, "Data files or their sidecars; replaces input.path")
+      ->check(not_empty());
+  run->add_option("-o,--output", arguments.output,
+                  "The result folder; replaces output.dir (default {name}.dspk)")
+      ->type_name("DIR")
+      ->check(not_empty());
+  add_overrides(*run, arguments.overrides,
+                "Override a setting: input.channels=64, detect.threshold=4.5, chain.2.order=3");
+  run->add_option("--device", arguments.device, "gpu, cpu or an index (default: a GPU if there is one)");
+  run->add_option("--threads", arguments.threads, "CPU threads (default: the cores allowed)")
+      ->check(between(1, 4096));
+  run->add_option("--chunk-s", arguments.chunk_s, "Seconds of recording at a time; never changes a result")
+      ->check(between(1e-9, 1e9));
+  run->add_option("--max-memory", arguments.max_memory,
+                  "Use smaller chunks to stay under this, such as 512M or 4G")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->type_name("SIZE");
+  run->add_flag("--dry-run", arguments.dry_run, "Check everything and show the plan; write nothing");
+  run->add_flag("--profile", arguments.profile, "Time each stage");
+  run->add_flag("--force", arguments.force, "Replace the result that is in the folder");
+  run->footer(
+      "Examples:\n"
+      "  dspk-cli run config.json\n"
+      "  dspk-cli run probe rec.bin -o out --set detect.threshold=4.5\n"
+      "  dspk-cli run tetrodes rec.dat --set input.dtype=int16 --set input.channels=16 --set "
+      "input.sample_rate_hz=30000");
+  return run;
+}
+
+int dispatch(int argc, char** argv) {
+  CLI::App app("Turns raw extracellular recordings into spike times and waveforms.", "dspk-cli");
+  app.set_version_flag("--version", "dspk-cli " DSPK_VERSION);
+  app.require_subcommand(0, 1);
+
+  RunArguments run_arguments;
+  CLI::App* run = add_run(app, run_arguments);
+
+  CLI::App* info = app.add_subcommand("info", "Show what is in recordings");
+  std::vector<std::string> recordings;
+  std::vector<std::string> overrides;
+  bool as_json = false;
+  info->add_option("RECORDING", recordings, "Data files or their sidecars")->required()->check(not_empty());
+  info->add_flag("--json", as_json, "Print a JSON array, with every column's details");
+  add_overrides(*info, overrides, "Describe a raw file that has no sidecar: input.channels=64");
+
+  CLI::App* presets = app.add_subcommand("presets", "List the presets, or print one to edit");
+  std::string preset;
+  presets->add_option("NAME", preset, "The preset to print");
+
+  CLI::App* schema = app.add_subcommand("schema", "Print the config's JSON Schema");
+  CLI::App* devices =
+      app.add_subcommand("devices", "List the OpenCL devices, and which one a run would take");
+
+  CLI::App* simulate =
+      app.add_subcommand("simulate", "Write a small recording with known spikes, and a config for it");
+  std::string folder;
+  Simulation simulation;
+  simulate->add_option("DIR", folder, "Where to write")->required()->check(not_empty());
+  simulate->add_option("--channels", simulation.channels)
+      ->check(between(1, kMaxChannels))
+      ->capture_default_str();
+  simulate->add_option("--seconds", simulation.seconds)->check(between(0.001, 3600))->capture_default_str();
+  simulate->add_option("--seed", simulation.seed)->capture_default_str();
+
+  for (CLI::App* command : {run, info, simulate}) {
+    command->add_flag_callback(
+        "-q,--quiet", [] { spdlog::set_level(spdlog::level::warn); }, "Only warnings and errors");
+    command->add_flag_callback(
+        "-v,--verbose", [] { spdlog::set_level(spdlog::level::debug); }, "More detail");
+  }
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    throw Error(Blame::config, "{}; see --help", error.what());
+  }
+  if (*run) return run_command(run_arguments);
+  if (*info) return info_command(recordings, overrides, as_json);
+  if (*presets) return presets_command(preset);
+  if (*schema) return schema_command();
+  if (*devices) return devices_command();
+  if (*simulate) return simulate_command(folder, simulation);
+  fmt::print(stderr, "{}", app.help());
+  return static_cast<int>(Blame::config);
+}
+
+}  // namespace
+}  // namespace dspk
+
+int main(int argc, char** argv) {
+  using namespace dspk;
+  try {
+    start_logging();
+    handle_signals();
+    return dispatch(argc, argv);
+  } catch (const Stopped& stop) {
+    spdlog::error("stopped by signal {}", stop.signal);
+    return 128 + stop.signal;
+  } catch (const std::exception& error) {
+    const Failure failure = explain(error);
+    spdlog::error("{}", failure.message);
+    return static_cast<int>(failure.blame);
+  }
+}

@@ -1,0 +1,82 @@
+#include "base/embedded.h"
+#include "base/text.h"
+#include "commands.h"
+#include "config/overrides.h"
+#include "config/schema.h"
+#include "console.h"
+#include "failure.h"
+#include "tables.h"
+
+namespace dspk {
+
+int info_command(const std::vector<std::string>& recordings, const std::vector<std::string>& overrides,
+                 bool as_json) {
+  const Place place{"--set"};
+  Json config = {{"input", Json::object()}};
+  for (const std::string& assignment : overrides) apply_override(config, assignment);
+  config = checked(config, type::object({required("input", input_schema(), "")}), place);
+
+  int code = 0;
+  std::vector<RecordingInfo> infos;
+  Json descriptions = Json::array();
+  for (const std::string& path : recordings) {
+    Json input = config["input"];
+    input["path"] = path;
+    Warnings warnings;
+    try {
+      infos.push_back(open_recording(input, place / "input", warnings)->info());
+      descriptions.push_back(describe(infos.back()));
+    } catch (const std::exception& error) {
+      const Failure failure = explain(error);
+      spdlog::error("{}", failure.message);
+      code = std::max(code, static_cast<int>(failure.blame));
+    }
+  }
+  if (as_json) print_output(json_text(descriptions));
+  if (!as_json && !infos.empty()) print_output(recordings_text(infos));
+  return code;
+}
+
+int presets_command(const std::string& name) {
+  if (!name.empty()) {
+    print_output(preset_text(name));
+    return 0;
+  }
+  std::vector<std::vector<std::string>> rows;
+  for (const auto& [preset, text] : preset_files()) {
+    const std::string_view first_line = text.substr(0, text.find('\n'));
+    rows.push_back({preset, std::string(first_line.substr(std::string_view("// ").size()))});
+  }
+  print_output(table_text(rows));
+  return 0;
+}
+
+int schema_command() {
+  print_output(json_text(full_schema()));
+  return 0;
+}
+
+int devices_command() {
+  limit_cpu_threads(allowed_cores());
+  const std::vector<DeviceInfo> devices = list_devices();
+  std::vector<std::vector<std::string>> rows = {
+      {"index", "type", "name", "units", "memory", "platform", "driver", ""}};
+  for (size_t i = 0; i < devices.size(); ++i) {
+    const DeviceInfo& device = devices[i];
+    rows.push_back({std::to_string(i), device.type, device.name, std::to_string(device.compute_units),
+                    size_text(static_cast<double>(device.memory_bytes)), device.platform, device.driver,
+                    i == choose_device(devices, "") ? "(default)" : ""});
+  }
+  print_output(table_text(rows));
+  return 0;
+}
+
+int simulate_command(const std::string& folder, const Simulation& simulation) {
+  const int64_t spikes = simulate(folder, simulation);
+  spdlog::info("{} s on {} channels, with {} known spikes. To detect them, run the config {}",
+               simulation.seconds, simulation.channels, spikes,
+               (std::filesystem::path(folder) / "config.json").string());
+  return 0;
+}
+
+}  // namespace dspk

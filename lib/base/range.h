@@ -1,0 +1,34 @@
+// Half-open ranges of samples, and the integer arithmetic around them.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+namespace dspk {
+
+struct Range {
+  int64_t begin = 0;
+  int64_t end = 0;
+
+  int64_t size() const { return end - begin; }
+  bool empty() const { return end <= begin; }
+  bool contains(int64_t sample) const { return begin <= sample && sample < end; }
+  Range widened(int64_t margin) const { return {begin - margin, end + margin}; }
+  Range within(Range bounds) const { return {std::max(begin, bounds.begin), std::min(end, bounds.end)}; }
+  /// The smallest range that covers both.
+  Range with(Range other) const {
+    if (empty() || other.empty()) return empty() ? other : *this;
+    return {std::min(begin, other.begin), std::max(end, other.end)};
+  }
+};
+
+// All for a positive divisor, and a value of either sign.
+template <class Integer>
+constexpr Integer floor_div(Integer value, Integer divisor) {
+  return value / divisor - (value % divisor < 0 ? 1 : 0);
+}
+constexpr int64_t ceil_div(int64_t value, int64_t divisor) { return -floor_div(-value, divisor); }
+constexpr int64_t round_down(int64_t value, int64_t unit) { return floor_div(value, unit) * unit; }
+constexpr int64_t round_up(int64_t value, int64_t unit) { return ceil_div(value, unit) * unit; }
+
+}  // namespace dspk

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace dspk {
+
+/// Lower case, with no spaces around: the form in which keys and choices are compared.
+std::string folded(std::string_view text);
+
+/// "did you mean 'x'?" if a known word is near `word`; else the list of known words.
+std::string suggestion(std::string_view word, const std::vector<std::string>& known);
+
+/// Such as "1.5 GiB".
+std::string size_text(double bytes);
+
+/// Such as "0-3, 7", from ascending numbers.
+std::string runs_text(const std::vector<int>& numbers);
+
+/// Sixteen hex digits that are the same on every machine (64-bit FNV-1a).
+std::string digest(std::string_view bytes);
+
+}  // namespace dspk

@@ -1,0 +1,66 @@
+#include "config/overrides.h"
+
+#include <charconv>
+#include <sstream>
+
+#include "base/text.h"
+
+namespace dspk {
+namespace {
+
+constexpr size_t kMaxKeyParts = 8;
+
+std::vector<std::string> key_parts(const std::string& key) {
+  std::vector<std::string> parts;
+  std::istringstream stream(key);
+  for (std::string part; std::getline(stream, part, '.');) parts.push_back(folded(part));
+  return parts;
+}
+
+Json& only_step(Json& config, const std::string& op, const Place& place) {
+  std::vector<std::string> known = {"input", "chain", "fit", "output"};
+  std::vector<size_t> matches;
+  Json& chain = config["chain"];
+  for (size_t i = 0; chain.is_array() && i < chain.size(); ++i) {
+    if (!chain[i].contains("op") || !chain[i]["op"].is_string()) continue;
+    known.push_back(folded(chain[i]["op"].get<std::string>()));
+    if (known.back() == op) matches.push_back(i);
+  }
+  if (matches.empty()) place.fail("the config has no section or step '{}'; {}", op, suggestion(op, known));
+  if (matches.size() > 1) {
+    place.fail("the chain has {} '{}' steps; name one as chain.{}", matches.size(), op,
+               fmt::join(matches, " or chain."));
+  }
+  return chain[matches[0]];
+}
+
+Json& member(Json& parent, const std::string& part, const Place& place) {
+  if (parent.is_object() || parent.is_null()) return parent[part];
+  if (!parent.is_array()) place.fail("'{}' is looked for inside a plain value", part);
+  size_t index = 0;
+  const auto [end, error] = std::from_chars(part.data(), part.data() + part.size(), index);
+  if (error != std::errc() || end != part.data() + part.size() || index >= parent.size()) {
+    place.fail("'{}' is not an index into a list of {}, counted from 0", part, parent.size());
+  }
+  return parent[index];
+}
+
+}  // namespace
+
+void apply_override(Json& config, const std::string& assignment) {
+  const Place place{fmt::format("--set {:.100}", assignment)};
+  const size_t equals = assignment.find('=');
+  const std::vector<std::string> parts = key_parts(assignment.substr(0, equals));
+  if (equals == std::string::npos || parts.size() < 2 || parts.size() > kMaxKeyParts) {
+    place.fail("expected KEY=VALUE, such as detect.threshold=4.5 or input.channels=64");
+  }
+  const std::string& head = parts[0];
+  const bool is_section = head == "input" || head == "chain" || head == "fit" || head == "output";
+  Json* target = is_section ? &config[head] : &only_step(config, head, place);
+  for (size_t i = 1; i < parts.size(); ++i) target = &member(*target, parts[i], place);
+
+  const std::string value = assignment.substr(equals + 1);
+  *target = Json::accept(value) ? parse_json(value, place) : Json(value);
+}
+
+}  // namespace dspk

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string_view>
+
+namespace dspk {
+
+/// An open file. Reads and writes name their offset, so several threads can share it.
+class File {
+ public:
+  static File open(const std::filesystem::path& path);
+  /// Fails if the file exists.
+  static File create(const std::filesystem::path& path);
+
+  File(File&& other) noexcept;
+  File& operator=(File&& other) noexcept;
+  ~File();
+
+  void read(std::span<std::byte> bytes, int64_t offset) const;
+  void write(std::span<const std::byte> bytes, int64_t offset) const;
+  void write(std::string_view text) const { write(std::as_bytes(std::span(text)), 0); }
+  /// Waits until what was written is on the disk.
+  void sync() const;
+  /// False if another process holds the lock. It lasts until the file is closed.
+  bool try_lock() const;
+
+ private:
+  File(std::filesystem::path path, int flags);
+  [[noreturn]] void fail(std::string_view action) const;
+
+  std::filesystem::path path_;
+  int descriptor_;
+};
+
+}  // namespace dspk

@@ -1,0 +1,68 @@
+#include "ocl/device.h"
+
+#include "base/error.h"
+#include "base/range.h"
+#include "base/text.h"
+
+namespace dspk {
+
+Tuning tuning_for(const DeviceInfo& info) {
+  if (info.type != "cpu") return Tuning::gpu();
+  const bool is_wide = info.handle.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>() >= 16;
+  return Tuning::cpu(is_wide ? 16 : 8, info.compute_units);
+}
+
+Device::Device(const DeviceInfo& info, const Tuning& tuning, bool profiles)
+    : info_(info),
+      tuning_(tuning),
+      profiles_(profiles),
+      context_(info.handle),
+      queue_(context_, info.handle, profiles ? CL_QUEUE_PROFILING_ENABLE : 0),
+      programs_(context_, info) {}
+
+// A driver's threads may not outlive the program while they still have work.
+Device::~Device() { clFinish(queue_()); }
+
+cl::Kernel Device::kernel(const std::string& file, const std::string& name, int vector_width,
+                          const Defines& defines) {
+  // Denormals are far below any signal, and a decaying filter that reaches them is many times slower.
+  std::string options = fmt::format("-cl-std=CL1.2 -cl-denorms-are-zero -w -DVW={} -DROWS={} -DGROUP_SIZE={}",
+                                    vector_width, tuning_.rows, tuning_.group_size);
+  for (const auto& [macro, value] : defines) options += fmt::format(" -D{}={}", macro, value);
+  return {programs_.get(file, options), name.c_str()};
+}
+
+void Device::enqueue(const cl::Kernel& kernel, int64_t items) {
+  if (items == 0) return;
+  queue_.enqueueNDRangeKernel(kernel, cl::NullRange, cl::NDRange(round_up(items, tuning_.group_size)),
+                              cl::NDRange(tuning_.group_size), nullptr, profiled());
+}
+
+cl::Buffer Device::allocate(int64_t bytes, cl_mem_flags flags) const {
+  const auto most = static_cast<int64_t>(info_.handle.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>());
+  if (bytes > most) {
+    throw Error(
+        Blame::recording,
+        "a buffer of {} is needed, but {} allows {}; lower --chunk-s, or resample before a very slow filter",
+        size_text(static_cast<double>(bytes)), info_.name, size_text(static_cast<double>(most)));
+  }
+  return {context_, flags, static_cast<size_t>(bytes)};
+}
+
+void Device::fill(const cl::Buffer& buffer, int32_t word, int64_t bytes) {
+  queue_.enqueueFillBuffer(buffer, word, 0, bytes);
+}
+
+void Device::copy(const cl::Buffer& from, int64_t from_byte, const cl::Buffer& to, int64_t to_byte,
+                  int64_t bytes) {
+  queue_.enqueueCopyBuffer(from, to, from_byte, to_byte, bytes, nullptr, profiled());
+}
+
+cl::Event Device::marker() {
+  cl::Event event;
+  queue_.enqueueMarkerWithWaitList(nullptr, &event);
+  queue_.flush();
+  return event;
+}
+
+}  // namespace dspk

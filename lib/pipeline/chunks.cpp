@@ -1,0 +1,84 @@
+#include "pipeline/chunks.h"
+
+#include <cmath>
+
+#include "base/text.h"
+#include "stages/noise.h"
+
+namespace dspk {
+namespace {
+
+constexpr int64_t kMaxChunkValues = int64_t{1}
+                                    << 28;  // So that kernels can count a chunk's values in an int.
+constexpr int64_t kSlideRows = 256;  // Room for a window to slide in, and for stages that wait for spikes.
+constexpr int64_t kLeastRows = 256;  // Smaller chunks save no memory worth the time.
+constexpr int64_t kDriverBytes = 150 << 20;  // PoCL with LLVM loaded, and the program itself.
+
+ChunkPlan plan_for(const Chain& chain, const Tuning& tuning, int64_t chunk) {
+  ChunkPlan plan;
+  std::vector<int64_t> margins(chain.nodes.size());
+  int64_t fit_bytes = 0;
+  for (const Node& node : chain.nodes) {
+    const Stage& stage = *node.stage;
+    const Shape shape(stage.stream().size(), tuning);
+    const double slowdown = std::min(1.0, stage.stream().rate_hz / chain.stream(0).rate_hz);
+    const int64_t rows = std::min<int64_t>(std::llround(std::ceil(static_cast<double>(chunk) * slowdown)),
+                                           kMaxChunkValues / shape.stride);
+    const int64_t samples = stage.stream().samples;
+    const int64_t step =
+        std::min(std::max(stage.tile(), round_down(rows, stage.tile())), round_up(samples, stage.tile()));
+    plan.nodes.push_back({step, stage.makes_signal() ? std::min(step, samples) : 0});
+    plan.bytes += stage.own_bytes(tuning, step);
+    if (node.input != kNoNode) {
+      margins[node.input] =
+          std::max(margins[node.input], stage.needs({0, std::min(stage.tile(), samples)}).size());
+    }
+    if (chain.lowest_learning_rate_hz) {
+      fit_bytes = std::max(fit_bytes, 2 * shape.bytes(std::min(NoiseSample::most_rows(shape), samples)));
+    }
+  }
+  for (size_t i = 0; i < plan.nodes.size(); ++i) {
+    int64_t& capacity = plan.nodes[i].capacity;
+    if (capacity == 0) continue;
+    capacity += margins[i] + kSlideRows;
+    plan.bytes += Shape(chain.nodes[i].stage->stream().size(), tuning).bytes(capacity);
+  }
+  plan.bytes += fit_bytes;
+  return plan;
+}
+
+/// Whole tiles where possible, so that a filter leaves nothing over.
+int64_t in_tiles(int64_t rows) { return rows > kTile ? round_down(rows, kTile) : rows; }
+
+}  // namespace
+
+ChunkPlan plan_chunks(const Chain& chain, const DeviceInfo& device, const Tuning& tuning,
+                      std::optional<double> chunk_s, std::optional<int64_t> max_memory) {
+  const Stream& input = chain.stream(0);
+  const int stride = Shape::stride_for(input.file_columns);
+  int64_t chunk = chunk_s ? std::llround(std::clamp(*chunk_s * input.rate_hz, 1.0, 1e12))
+                          : in_tiles(tuning.chunk_values / stride);
+  chunk = std::min(chunk, kMaxChunkValues / stride);
+
+  const int64_t limit = std::min(max_memory.value_or(device.memory_bytes), device.memory_bytes);
+  ChunkPlan plan = plan_for(chain, tuning, chunk);
+  while (plan.bytes + kDriverBytes > limit && chunk > kLeastRows) {
+    chunk = in_tiles(chunk / 2);
+    plan = plan_for(chain, tuning, chunk);
+  }
+  if (plan.bytes > limit) {
+    throw Error(Blame::recording, "this chain needs buffers of {} on this recording, but {} is {}; {}",
+                size_text(static_cast<double>(plan.bytes)),
+                limit == max_memory ? "--max-memory" : "the device's memory",
+                size_text(static_cast<double>(limit)),
+                "allow more, gather fewer channels, or resample before a slow filter");
+  }
+  if (plan.bytes + kDriverBytes > limit) {
+    chain.warnings.add("the buffers fit in {}, but the OpenCL driver needs about {} beside their {}",
+                       size_text(static_cast<double>(limit)), size_text(kDriverBytes),
+                       size_text(static_cast<double>(plan.bytes)));
+  }
+  return plan;
+}
+
+}  // namespace dspk

@@ -1,0 +1,24 @@
+// How much each stage does at a time, and the memory that follows.
+#pragma once
+
+#include <optional>
+
+#include "stages/chain.h"
+
+namespace dspk {
+
+struct ChunkPlan {
+  struct Rows {
+    int64_t step;      ///< The most that the node produces at a time.
+    int64_t capacity;  ///< Of its window; 0 if it makes no signal.
+  };
+  std::vector<Rows> nodes;
+  int64_t bytes = 0;  ///< Of all buffers.
+};
+
+/// Chunks of `chunk_s`, or of the tuning's size, made smaller where memory demands it. Fails if the smallest
+/// need more than `max_memory`, or than the device has.
+ChunkPlan plan_chunks(const Chain& chain, const DeviceInfo& device, const Tuning& tuning,
+                      std::optional<double> chunk_s, std::optional<int64_t> max_memory);
+
+}  // namespace dspk

@@ -1,0 +1,152 @@
+#include "pipeline/job.h"
+
+#include "base/stopwatch.h"
+#include "pipeline/fitter.h"
+#include "stages/steps.h"
+
+namespace dspk {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string output_path(std::string pattern, const RecordingInfo& info) {
+  const std::string placeholder = "{name}";
+  const std::string name = recording_name(info);
+  for (size_t at = 0; (at = pattern.find(placeholder, at)) != std::string::npos; at += name.size()) {
+    pattern.replace(at, placeholder.size(), name);
+  }
+  return fs::absolute(pattern).string();
+}
+
+/// The part of a run.json that decides its results, in a form that compares the same whatever its keys'
+/// order.
+nlohmann::json deciding(const Json& run) {
+  auto parts = nlohmann::json::parse(
+      json_line({{"config", run.value("config", Json::object())}, {"input", run.value("input", Json())}}));
+  parts["config"].erase("output");
+  parts["config"]["input"].erase("path");
+  return parts;
+}
+
+Json stage_seconds(const Chain& chain, std::map<std::string, double> fit,
+                   std::map<std::string, double> stream) {
+  Json stages = Json::array();
+  for (const Node& node : chain.nodes) {
+    const Stream& signal = node.stage->stream();
+    stages.push_back({{"stage", node.label},
+                      {"fit_s", fit[node.label]},
+                      {"stream_s", stream[node.label]},
+                      {"signal_bytes", signal.samples * signal.size() * int64_t{sizeof(float)}}});
+  }
+  stages.push_back({{"stage", "margins"},
+                    {"fit_s", fit["margins"]},
+                    {"stream_s", stream["margins"]},
+                    {"signal_bytes", 0}});
+  return stages;
+}
+
+}  // namespace
+
+const Json& full_schema() {
+  static const Json schema = config_schema(input_schema(), step_schema());
+  return schema;
+}
+
+Config checked_config(const std::string& source, const std::vector<std::string>& overrides) {
+  Config config = load_config(source, overrides, full_schema());
+  check_order(config.values["chain"], config.place / "chain");
+  return config;
+}
+
+Job::Job(Config config, RunOptions options)
+    : config_(std::move(config)),
+      options_(std::move(options)),
+      recording_(open_recording(config_.values["input"], config_.place / "input", warnings_)) {
+  const RecordingInfo& info = recording_->info();
+  auto source = std::make_unique<Source>(*recording_, selected_samples(info, config_["input"], warnings_),
+                                         options_.threads);
+  source_ = source.get();
+  chain_.step = "input";
+  chain_.append(std::move(source));
+  add_steps(config_.values["chain"], config_.place / "chain", chain_);
+
+  if (chain_.lowest_learning_rate_hz) {
+    config_["fit"].resolve("seconds", default_fit_seconds(chain_));
+  } else if (config_["fit"].has("seconds")) {
+    warnings_.add("fit.seconds is skipped: no step of this chain learns");
+  }
+  config_.values["output"]["dir"] =
+      output_path(config_["output"].resolve<std::string>("dir", "{name}.dspk"), info);
+}
+
+Json Job::input_identity() const {
+  const RecordingInfo& info = recording_->info();
+  const auto modified = std::chrono::file_clock::to_sys(fs::last_write_time(info.path)).time_since_epoch();
+  return {{"path", fs::canonical(info.path).string()},
+          {"format", info.format},
+          {"bytes", fs::file_size(info.path)},
+          {"modified_ns", std::chrono::nanoseconds(modified).count()},
+          {"channels", info.columns.size()},
+          {"samples", info.samples.value_or(0)},
+          {"sample_rate_hz", info.sample_rate_hz}};
+}
+
+std::optional<Json> Job::finished_run() const {
+  std::optional<Json> earlier = read_run(output());
+  if (!earlier || options_.force) return std::nullopt;
+  const nlohmann::json changes = nlohmann::json::diff(
+      deciding(*earlier), deciding({{"config", config_.values}, {"input", input_identity()}}));
+  if (!changes.empty()) {
+    throw Error(
+        Blame::recording,
+        "{}: holds a result of other settings or other input ({} differs in its run.json); choose another "
+        "folder with -o, or replace it with --force",
+        output().string(), changes[0]["path"].get<std::string>());
+  }
+  return is_intact(output(), *earlier) ? earlier : std::nullopt;
+}
+
+ChunkPlan Job::plan(const DeviceInfo& device, const Tuning& tuning) const {
+  return plan_chunks(chain_, device, tuning, options_.chunk_s, options_.max_memory);
+}
+
+Json Job::run(Device& device) {
+  const Stopwatch watch;
+  const ChunkPlan chunks = plan(device.info(), device.tuning());
+  std::vector<fs::path> inputs = recording_->info().files;
+  inputs.push_back(config_.file);
+  ResultFolder folder(output(), inputs);
+  // Asked under the folder's lock, since another process may have finished here meanwhile.
+  if (std::optional<Json> finished = finished_run()) return *finished;
+  for (const Node& node : chain_.nodes) node.stage->open(folder);
+
+  Json run = {{"config", config_.values},
+              {"input", input_identity()},
+              {"device",
+               {{"name", device.info().name},
+                {"platform", device.info().platform},
+                {"driver", device.info().driver}}}};
+  const double duration = static_cast<double>(chain_.stream(0).samples) / chain_.stream(0).rate_hz;
+  Runner runner(device, chain_, *source_, chunks);
+  Fitter(device, chain_, runner, folder, config_["fit"].find<double>("seconds").value_or(0))
+      .prepare_all([&](double share) {
+        options_.on_progress({true, share, duration});
+      });
+  const auto fit_profile = device.profile().take();
+  const double fit_seconds = watch.seconds();
+  const double fit_waited = source_->waited_seconds();
+
+  runner.run_all([&](double share) { options_.on_progress({false, share, duration}); });
+  for (const Node& node : chain_.nodes) node.stage->finish(run, warnings_);
+
+  run["warnings"] = warnings_.texts();
+  run["seconds"] = {{"recording", duration},
+                    {"fit", fit_seconds},
+                    {"stream", watch.seconds() - fit_seconds},
+                    {"waiting_for_input", source_->waited_seconds() - fit_waited}};
+  if (device.profiles()) run["profile"] = stage_seconds(chain_, fit_profile, device.profile().take());
+  folder.commit(run);
+  return run;
+}
+
+}  // namespace dspk

@@ -1,0 +1,62 @@
+// One config on one recording: checked when it is made, then planned or run.
+#pragma once
+
+#include "config/config.h"
+#include "pipeline/chunks.h"
+#include "pipeline/source.h"
+
+namespace dspk {
+
+/// The JSON Schema of a config.
+const Json& full_schema();
+
+/// Loads a config, and checks all that does not depend on the recording.
+Config checked_config(const std::string& source, const std::vector<std::string>& overrides);
+
+struct Progress {
+  bool is_fit;
+  double share;    ///< Of this pass.
+  double seconds;  ///< The length of the recording.
+};
+
+struct RunOptions {
+  std::optional<double> chunk_s;
+  std::optional<int64_t> max_memory;
+  int threads = 1;
+  bool force = false;
+  std::function<void(const Progress&)> on_progress = [](const Progress&) {};
+};
+
+class Job {
+ public:
+  /// `config` has `input.path`. Opens the recording and lays out the chain, but writes nothing.
+  Job(Config config, RunOptions options);
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+
+  const Config& config() const { return config_; }
+  const Recording& recording() const { return *recording_; }
+  const Chain& chain() const { return chain_; }
+  std::filesystem::path output() const { return config_.values["output"]["dir"].get<std::string>(); }
+
+  /// The run.json of an intact result of this very job, if there is one and it is not to be forced. Fails if
+  /// the folder holds another result that may not be replaced.
+  std::optional<Json> finished_run() const;
+
+  ChunkPlan plan(const DeviceInfo& device, const Tuning& tuning) const;
+
+  /// Makes the result folder, and returns the content of its run.json. Once only.
+  Json run(Device& device);
+
+ private:
+  Json input_identity() const;
+
+  Config config_;
+  RunOptions options_;
+  Warnings warnings_;
+  std::unique_ptr<Recording> recording_;
+  Chain chain_{warnings_};
+  Source* source_ = nullptr;
+};
+
+}  // namespace dspk

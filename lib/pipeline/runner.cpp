@@ -1,0 +1,179 @@
+#include "pipeline/runner.h"
+
+#include "base/stop.h"
+
+namespace dspk {
+
+Runner::Runner(Device& device, Chain& chain, Source& source, const ChunkPlan& plan)
+    : device_(device), source_(source) {
+  for (const Node& node : chain.nodes) {
+    const auto [step, capacity] = plan.nodes[states_.size()];
+    const Stream& stream = node.stage->stream();
+    states_.push_back({node.stage.get(), node.label, node.input, node.spike_input, step,
+                       Window(Shape(stream.size(), device.tuning()), stream.samples, capacity)});
+  }
+}
+
+void Runner::run_all(const std::function<void(double)>& on_chunk) {
+  std::vector<Range> targets;
+  for (const State& state : states_) targets.push_back(state.stage->makes_signal() ? Range() : state.whole());
+  run(targets, on_chunk);
+}
+
+void Runner::run_sink(Sink& sink, const std::string& label, int input, Range range) {
+  states_.push_back({&sink, label, input, kNoNode, sink.tile(), Window({}, 0, 0)});
+  std::vector<Range> targets(states_.size());
+  targets.back() = range;
+  run(targets, [](double) {});
+  states_.pop_back();
+}
+
+void Runner::run(const std::vector<Range>& targets, const std::function<void(double)>& on_chunk) {
+  const std::vector<Range> ranges = with_needs(targets);
+  for (size_t i = 0; i < states_.size(); ++i) {
+    states_[i].todo = ranges[i];
+    states_[i].start = ranges[i].begin;
+  }
+  // Chunks end where the first result becomes possible. That is just past a filter's tile and its margin, so
+  // that each chunk completes whole tiles and little is left over to keep.
+  std::vector<Range> first_samples = targets;
+  for (Range& range : first_samples) range.end = std::min(range.end, range.begin + 1);
+  source_.start(device_, ranges[0], states_[0].step, with_needs(first_samples)[0].end);
+
+  for (const Range& unread = states_[0].todo; !unread.empty();) {
+    produce(0, source_.next().end);
+    on_chunk(1 - static_cast<double>(unread.size()) / static_cast<double>(ranges[0].size()));
+  }
+  for (const State& state : states_) {
+    if (!state.todo.empty()) throw std::logic_error("stage " + state.label + " was left unfinished");
+  }
+}
+
+std::vector<Range> Runner::with_needs(std::vector<Range> ranges) const {
+  for (size_t i = ranges.size(); i-- > 0;) {
+    const State& state = states_[i];
+    Range& range = ranges[i];
+    if (range.empty()) continue;
+    if (const int64_t tile = state.stage->tile(); state.stage->makes_signal()) {
+      range = Range{round_down(range.begin, tile), round_up(range.end, tile)}.within(state.whole());
+    }
+    if (state.input != kNoNode) ranges[state.input] = ranges[state.input].with(signal_read(state, range));
+    if (state.spike_input != kNoNode)
+      ranges[state.spike_input] = ranges[state.spike_input].with(spikes_read(state, range));
+  }
+  return ranges;
+}
+
+// What the stage needs, and the rows that its edges are made from.
+Range Runner::signal_read(const State& state, Range out) const {
+  const Range needs = state.stage->needs(out);
+  if (state.stage->edge() == Edge::zeros) return needs;
+  const Range whole = states_[state.input].whole();
+  const Range head{0, needs.begin < 0 ? 1 - needs.begin : 0};
+  const Range tail{needs.end > whole.end ? 2 * whole.end - needs.end - 1 : whole.end, whole.end};
+  return needs.with(head.within(whole)).with(tail.within(whole));
+}
+
+// On the finder's clock, with a sample to spare for rounding. The stream's ends take all spikes beyond them.
+Range Runner::spikes_read(const State& state, Range out) const {
+  const Range reach = out.widened(state.stage->spike_reach());
+  const State& finder = states_[state.spike_input];
+  const auto converted = [&](int64_t sample) {
+    return state.stage->stream().clock.nearest(sample, finder.stage->stream().clock);
+  };
+  const Range range{reach.begin <= 0 ? 0 : converted(reach.begin - 1) - 1,
+                    reach.end >= state.whole().end ? finder.whole().end : converted(reach.end) + 1};
+  return range.within(finder.whole());
+}
+
+bool Runner::is_ready(const State& state, int64_t end) const {
+  const Range out{state.todo.begin, end};
+  const auto has_made = [&](int node, Range range) {
+    return states_[node].todo.empty() || states_[node].todo.begin >= range.end;
+  };
+  return has_made(state.input, signal_read(state, out)) &&
+         (state.spike_input == kNoNode || has_made(state.spike_input, spikes_read(state, out)));
+}
+
+// The furthest that one step can go: to the end of a tile, or of the work.
+int64_t Runner::reachable_end(const State& state) const {
+  const int64_t tile = state.stage->tile();
+  const auto end_after = [&](int64_t tiles) {
+    return std::clamp(round_down(state.todo.begin, tile) + tiles * tile, state.todo.begin, state.todo.end);
+  };
+  int64_t ready = 0;
+  int64_t unready = state.step / tile + 1;
+  while (unready - ready > 1) {
+    const int64_t middle = (ready + unready) / 2;
+    (is_ready(state, end_after(middle)) ? ready : unready) = middle;
+  }
+  return end_after(ready);
+}
+
+void Runner::produce(int node, int64_t end) {
+  throw_if_stopped();
+  State& state = states_[node];
+  const Range range{state.todo.begin, end};
+  device_.profile().charge_to("margins");
+  Block in;
+  if (state.input != kNoNode) {
+    const Range needs = state.stage->needs(range);
+    in = hold(state.input, needs.end);
+    states_[state.input].window.extend(device_, needs, state.stage->edge());
+  }
+  const Block out = state.stage->makes_signal() ? hold(node, end) : Block();
+  const std::vector<Spike> spikes = take_spikes(state, range);
+
+  device_.profile().charge_to(state.label);
+  state.stage->run(device_, {range, in, out, spikes, state.spikes});
+  state.todo.begin = end;
+  advance_readers(node);
+}
+
+void Runner::advance_readers(int node) {
+  bool spikes_are_read = false;
+  for (int reader = node + 1; reader < std::ssize(states_); ++reader) {
+    const State& state = states_[reader];
+    if (state.input != node && state.spike_input != node) continue;
+    spikes_are_read = spikes_are_read || state.spike_input == node;
+    while (!state.todo.empty()) {
+      const int64_t end = reachable_end(state);
+      if (end == state.todo.begin) break;
+      produce(reader, end);
+    }
+  }
+  if (!spikes_are_read) states_[node].spikes.clear();
+}
+
+// Makes the node's window reach up to `end`, and back to the oldest sample that is still to be read.
+const Block& Runner::hold(int node, int64_t end) {
+  State& state = states_[node];
+  const int64_t made = state.todo.begin;
+  int64_t oldest = made;
+  for (const State& reader : states_) {
+    if (reader.input == node && !reader.todo.empty())
+      oldest = std::min(oldest, signal_read(reader, reader.todo).begin);
+  }
+  state.window.hold(device_, {oldest, std::max(end, made)}, {std::max(oldest, state.start), made});
+  return state.window.block();
+}
+
+std::vector<Spike> Runner::take_spikes(const State& state, Range out) {
+  if (state.spike_input == kNoNode) return {};
+  State& finder = states_[state.spike_input];
+  const int64_t oldest = spikes_read(state, out).begin;
+  finder.spikes.erase(finder.spikes.begin(),
+                      std::partition_point(finder.spikes.begin(), finder.spikes.end(),
+                                           [&](const Spike& spike) { return spike.sample < oldest; }));
+  const Range reach = out.widened(state.stage->spike_reach());
+  std::vector<Spike> spikes;
+  for (Spike spike : finder.spikes) {
+    const int64_t sample = finder.stage->stream().clock.nearest(spike.sample, state.stage->stream().clock);
+    spike.sample = std::clamp<int64_t>(sample, 0, state.whole().end - 1);
+    if (spike.sample >= reach.end) break;
+    if (spike.sample >= reach.begin) spikes.push_back(spike);
+  }
+  return spikes;
+}
+
+}  // namespace dspk

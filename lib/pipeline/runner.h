@@ -1,0 +1,57 @@
+// Moves data through a chain. Each chunk read is pushed as far as it will go; every stage produces what its
+// inputs allow, and keeps only what later stages still need.
+#pragma once
+
+#include "pipeline/chunks.h"
+#include "pipeline/source.h"
+#include "pipeline/window.h"
+
+namespace dspk {
+
+class Runner {
+ public:
+  /// `source` is the chain's node 0.
+  Runner(Device& device, Chain& chain, Source& source, const ChunkPlan& plan);
+
+  /// Runs every sink over its whole stream. `on_chunk` gets the share of the input that is read.
+  void run_all(const std::function<void(double)>& on_chunk);
+
+  /// Runs `sink`, which is not in the chain, over `range` of the signal of node `input`, a tile at a time.
+  /// Only the stages that lead there run.
+  void run_sink(Sink& sink, const std::string& label, int input, Range range);
+
+ private:
+  struct State {
+    Stage* stage;
+    std::string label;
+    int input;
+    int spike_input;
+    int64_t step;
+    Window window;
+    std::vector<Spike> spikes;  ///< Found, and still needed.
+    int64_t start = 0;          ///< The first sample produced in this run.
+    Range todo;
+
+    Range whole() const { return {0, stage->stream().samples}; }
+  };
+
+  /// Runs each node over its range in `targets`, and over what later nodes need.
+  void run(const std::vector<Range>& targets, const std::function<void(double)>& on_chunk);
+  std::vector<Range> with_needs(std::vector<Range> ranges) const;
+
+  Range signal_read(const State& state, Range out) const;
+  Range spikes_read(const State& state, Range out) const;
+  bool is_ready(const State& state, int64_t end) const;
+  int64_t reachable_end(const State& state) const;
+
+  void produce(int node, int64_t end);
+  void advance_readers(int node);
+  const Block& hold(int node, int64_t end);
+  std::vector<Spike> take_spikes(const State& state, Range out);
+
+  Device& device_;
+  Source& source_;
+  std::vector<State> states_;
+};
+
+}  // namespace dspk

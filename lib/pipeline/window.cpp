@@ -1,0 +1,40 @@
+#include "pipeline/window.h"
+
+namespace dspk {
+
+void Window::hold(Device& device, Range wanted, Range kept) {
+  const Block old = block_;
+  const int64_t shift = wanted.begin - old.first;
+  const bool must_grow = old.buffer() == nullptr || wanted.size() > capacity_;
+  const bool fits = shift >= 0 && wanted.end - old.first <= capacity_;
+  // Sliding early costs one small copy, and keeps the same addresses in the cache.
+  if (!must_grow && fits && shift < kept.size()) return;
+
+  if (must_grow) {
+    if (wanted.size() > capacity_) capacity_ = wanted.size() + wanted.size() / 8;
+    block_ = Block::allocate(device, old.shape, capacity_);
+  } else if (shift == 0) {
+    return;
+  }
+  block_.first = wanted.begin;
+  // Within one buffer, a copy's two sides must not overlap.
+  const int64_t piece = must_grow ? kept.size() : shift;
+  const Shape& shape = old.shape;
+  for (int64_t begin = kept.begin; begin < kept.end; begin += piece) {
+    device.copy(old.buffer, shape.bytes(begin - old.first), block_.buffer, shape.bytes(begin - block_.first),
+                shape.bytes(std::min(piece, kept.end - begin)));
+  }
+}
+
+void Window::extend(Device& device, Range range, Edge edge) {
+  const Shape& shape = block_.shape;
+  for (const Range outside : {range.within({range.begin, 0}), range.within({samples_, range.end})}) {
+    if (outside.empty()) continue;
+    if (extend_() == nullptr) extend_ = device.kernel("extend", "extend", shape.vector_width);
+    device.launch(extend_, shape.items(outside.size(), 1), block_.at(0), outside.begin,
+                  static_cast<int>(outside.size()), shape.width, shape.stride, samples_,
+                  static_cast<int>(edge));
+  }
+}
+
+}  // namespace dspk

@@ -1,0 +1,115 @@
+#include <set>
+
+#include "io/npy.h"
+#include "stages/matched.h"
+#include "stages/noise.h"
+#include "stages/steps.h"
+#include "stages/troughs.h"
+
+namespace dspk {
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Sign, {{Sign::neg, "neg"}, {Sign::pos, "pos"}, {Sign::both, "both"}})
+
+namespace {
+
+class Peaks : public Sink {
+ public:
+  Peaks(Stream stream, PeakRule rule, bool is_in_noise_units)
+      : Sink(std::move(stream)), rule_(std::move(rule)), is_in_noise_units_(is_in_noise_units) {}
+
+  std::string summary() const override {
+    return fmt::format("above {} times the noise, the largest within {} samples on up to {} channels",
+                       rule_.threshold, rule_.exclusion, widest(rule_.neighbours));
+  }
+  Range needs(Range out) const override { return out.widened(rule_.exclusion); }
+
+  void prepare(Device& device, Fit& fit) override {
+    std::vector<float> noise(stream().size(), 1);
+    if (!is_in_noise_units_) {
+      noise = fit.noise();
+      write_npy(fit.create("noise"), kFloat32, noise);
+    }
+    finder_ = std::make_unique<PeakFinder>(device, stream(), rule_, reciprocals(noise));
+  }
+
+  void run(Device& device, const Work& work) override {
+    for (const Point& peak : finder_->find(device, work.in, work.range)) {
+      work.found.push_back({work.range.begin + peak.row, stream().channels[peak.channel].column, peak.value});
+    }
+  }
+
+ private:
+  PeakRule rule_;
+  bool is_in_noise_units_;
+  std::unique_ptr<PeakFinder> finder_;
+};
+
+std::optional<Prototype> given_prototype(Settings& detect) {
+  if (!detect.has("prototype")) return std::nullopt;
+  Settings settings = detect["prototype"];
+  const auto samples = settings.get<std::vector<double>>("samples");
+  const auto largest = std::max_element(samples.begin(), samples.end(),
+                                        [](double a, double b) { return std::abs(a) < std::abs(b); });
+  const int trough = settings.resolve("trough_index", static_cast<int>(largest - samples.begin()));
+  if (trough >= std::ssize(samples) || samples[trough] == 0) {
+    settings.wrong("trough_index")
+        .fail("{} is not the index of a non-zero value among the {} samples", trough, samples.size());
+  }
+  return Prototype{samples, trough};
+}
+
+void add(Settings& settings, Chain& chain) {
+  const Stream stream = chain.stream();
+  const std::vector<int> columns = stream.columns();
+  if (std::set(columns.begin(), columns.end()).size() != columns.size()) {
+    settings.place().fail(
+        "a gather before detect repeats a channel, so its spikes would count twice; list each once");
+  }
+  const bool is_matched = settings.get<std::string>("method") == "matched";
+  if (!is_matched && settings.has("prototype"))
+    settings.wrong("prototype").fail("applies only to the method matched");
+
+  const auto sign = settings.get<Sign>("sign");
+  const PeakRule rule{
+      .sign = sign,
+      .threshold = settings.get<double>("threshold"),
+      .exclusion = stream.samples_in(settings.resolve("exclusion_ms", sign == Sign::both ? 1.0 : 0.2)),
+      .neighbours = chain.neighbours(stream, settings.get<double>("radius_um"))};
+  chain.learns_from(stream);
+
+  int scores = chain.signal;
+  if (is_matched) {
+    scores = chain.attach(match_in_time(stream, rule, given_prototype(settings)), "time", scores);
+    scores = chain.attach(match_in_space(stream, rule), "space", scores);
+  }
+  const int peaks = chain.attach(std::make_unique<Peaks>(stream, rule, is_matched), "peaks", scores);
+  chain.spikes = chain.attach(find_troughs(chain.stream(chain.microvolts), stream, rule), "troughs",
+                              chain.microvolts, peaks);
+}
+
+}  // namespace
+
+Step detect_step() {
+  const Json prototype = type::object({required("samples", type::list(type::number(-1e12, 1e12), 1, 4096),
+                                                "The shape, at any scale and either way up."),
+                                       {"trough_index", type::integer(0, 4095),
+                                        "The sample that marks the spike's time; by default the largest."}});
+  return {"detect",
+          "Finds spikes, and writes their times, channels, scores and amplitudes.",
+          {{"method", type::choice({"matched", "threshold"}),
+            "`matched` scores the likeness to a prototype, summed over neighbours; `threshold` scores the "
+            "signal itself.",
+            "matched"},
+           {"threshold", type::positive(1e9), "The least score, in units of the noise.", 5},
+           {"sign", type::choice({"neg", "pos", "both"}), "Which way spikes point.", "neg"},
+           {"radius_um", type::number(0, 1e9), "Channels this near share a spike.", 50},
+           {"exclusion_ms", type::number(0, 100),
+            "Of peaks this close in time on such channels, only the largest counts. By default 0.2, or 1 for "
+            "`both`, so "
+            "that a spike's two lobes count once."},
+           {"prototype", prototype,
+            "For `matched`: the shape to look for. By default it is learned from the recording."}},
+          add};
+}
+
+}  // namespace dspk

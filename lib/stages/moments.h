@@ -1,0 +1,36 @@
+#pragma once
+
+#include "dsp/neighbours.h"
+#include "stages/block.h"
+
+namespace dspk {
+
+/// Means and covariances of channels, added up over blocks of signal.
+class Moments {
+ public:
+  /// `pairs` lists for each channel those that covariance() may be asked about. It may be empty.
+  Moments(Device& device, const Shape& shape, const Neighbours& pairs);
+
+  void add(Device& device, const Block& block, Range range);
+
+  bool is_constant(int channel) const { return distances_[channel] == 0; }
+  double mean(int channel) const { return pivot_values_[channel] + sums_[channel] / count_; }
+  double covariance(int a, int b) const;
+
+ private:
+  void add_products(Device& device, const Block& block, Range range);
+
+  Shape shape_;
+  cl::Kernel sum_channels_, sum_products_;
+  Scratch partial_sums_;
+  // Sums are taken about the first row, so that an offset costs no precision.
+  std::vector<float> pivot_values_;
+  cl::Buffer pivot_;
+  Neighbours partners_;         ///< For each vector.
+  std::vector<size_t> starts_;  ///< Each vector's first entry.
+  cl::Buffer targets_, sources_;
+  double count_ = 0;
+  std::vector<double> sums_, distances_, products_;
+};
+
+}  // namespace dspk

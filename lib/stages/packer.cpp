@@ -1,0 +1,50 @@
+#include "stages/packer.h"
+
+namespace dspk {
+
+std::vector<Key> Storage::keys() {
+  return {{"dtype", type::choice({"float32", "int16"}),
+           "`int16` rounds to nearest, clamps, and counts what it clamped.", "float32"},
+          {"gain_uv", type::number(1e-12, 1e7),
+           "For `int16`: µV a count. By default the input's smallest gain, 1 for float input, or 0.005 after "
+           "`whiten`."}};
+}
+
+Storage Storage::from(Settings& settings, const Stream& stream) {
+  const Dtype dtype = dtype_named(settings.get<std::string>("dtype"));
+  if (!dtype.is_integer()) {
+    if (settings.has("gain_uv")) settings.wrong("gain_uv").fail("applies only to the dtype int16");
+    return {};
+  }
+  double finest = stream.channels.front().count_uv;
+  for (const Channel& channel : stream.channels) finest = std::min(finest, channel.count_uv);
+  if (finest == 0) finest = stream.is_whitened ? 0.005 : 1;
+  return {dtype, settings.resolve("gain_uv", finest)};
+}
+
+Packer::Packer(Device& device, const Storage& storage, int vector_width)
+    : storage_(storage),
+      vector_width_(vector_width),
+      kernel_(device.kernel("pack", "pack", vector_width,
+                            {{"STORED", std::string(storage.dtype.c_name)},
+                             {"ROUNDS", storage.dtype.is_integer() ? "1" : "0"}})) {}
+
+void Packer::run(Device& device, const Pointer& in, int rows, int channels, int stride, Layout layout,
+                 const cl::Buffer& out) {
+  const auto steps = Steps::dense(layout, rows, channels);
+  device.launch(kernel_, ceil_div(rows, device.tuning().rows) * ceil_div(channels, vector_width_), in, out,
+                rows, channels, stride, steps.row, steps.column, static_cast<float>(1 / storage_.gain_uv),
+                counter_.reset(device, 0));
+  if (storage_.dtype.is_integer()) clamped_ += counter_.read(device);
+}
+
+void Packer::report_clamped(const std::string& file, Json& run, Warnings& warnings) const {
+  if (!storage_.dtype.is_integer()) return;
+  run["clamped"][file] = clamped_;
+  if (clamped_ > 0) {
+    warnings.add("{}: {} values did not fit int16 at {} µV a count, and were clamped; raise its gain_uv",
+                 file, clamped_, storage_.gain_uv);
+  }
+}
+
+}  // namespace dspk

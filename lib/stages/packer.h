@@ -1,0 +1,39 @@
+#pragma once
+
+#include "config/schema.h"
+#include "io/recording.h"
+#include "stages/block.h"
+#include "stages/stream.h"
+
+namespace dspk {
+
+/// How a step stores its samples: its keys `dtype` and `gain_uv`.
+struct Storage {
+  Dtype dtype = kFloat32;
+  double gain_uv = 1;
+
+  static std::vector<Key> keys();
+  static Storage from(Settings& settings, const Stream& stream);
+};
+
+/// Turns rows of floats into stored samples, in either layout.
+class Packer {
+ public:
+  Packer(Device& device, const Storage& storage, int vector_width);
+
+  /// `in` has `rows` rows of `channels` values, `stride` apart, and a vector to spare after them.
+  void run(Device& device, const Pointer& in, int rows, int channels, int stride, Layout layout,
+           const cl::Buffer& out);
+
+  /// Puts the number of values that did not fit in `run`, and warns if there are any.
+  void report_clamped(const std::string& file, Json& run, Warnings& warnings) const;
+
+ private:
+  Storage storage_;
+  int vector_width_;
+  cl::Kernel kernel_;
+  Counter counter_;
+  int64_t clamped_ = 0;
+};
+
+}  // namespace dspk

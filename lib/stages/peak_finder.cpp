@@ -1,0 +1,39 @@
+#include "stages/peak_finder.h"
+
+#include <tuple>
+
+namespace dspk {
+
+PeakFinder::PeakFinder(Device& device, const Stream& stream, const PeakRule& rule,
+                       const std::vector<float>& scales)
+    : threshold_(static_cast<float>(rule.threshold)),
+      exclusion_(rule.exclusion),
+      reach_(widest(rule.neighbours)) {
+  const Shape shape(stream.size(), device.tuning());
+  kernel_ = device.kernel("peaks", "find_peaks", shape.vector_width,
+                          {{"SIGN", std::to_string(static_cast<int>(rule.sign))}});
+  scales_ = device.upload(shape.padded(scales));
+  neighbours_ = device.upload(padded(rule.neighbours, reach_, -1));
+  columns_ = device.upload(stream.columns());
+}
+
+std::vector<Point> PeakFinder::find(Device& device, const Block& in, Range range) {
+  while (true) {
+    const cl::Buffer& buffer = peaks_.at_least(device, capacity_ * int64_t{sizeof(Point)});
+    device.launch(kernel_, in.shape.items(range.size(), device.tuning().rows), in.at(range.begin),
+                  static_cast<int>(range.size()), in.shape.width, in.shape.stride, scales_, threshold_,
+                  exclusion_, neighbours_, reach_, columns_, buffer, capacity_, count_.reset(device, 0));
+    const int count = count_.read(device);
+    if (count > capacity_) {
+      capacity_ = count + count / 2;
+      continue;
+    }
+    std::vector<Point> peaks = device.download<Point>(buffer, count);
+    std::sort(peaks.begin(), peaks.end(), [](const Point& a, const Point& b) {
+      return std::tie(a.row, a.channel) < std::tie(b.row, b.channel);
+    });
+    return peaks;
+  }
+}
+
+}  // namespace dspk

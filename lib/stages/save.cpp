@@ -1,0 +1,106 @@
+#include "base/text.h"
+#include "ocl/staging.h"
+#include "stages/packer.h"
+#include "stages/steps.h"
+
+namespace dspk {
+namespace {
+
+class Save : public Sink {
+ public:
+  Save(Stream stream, std::string name, const Storage& storage, Layout layout)
+      : Sink(std::move(stream)), name_(std::move(name)), storage_(storage), layout_(layout) {}
+
+  std::string summary() const override {
+    return fmt::format("writes {}.bin: {}, {}", name_, storage_.dtype.name,
+                       size_text(static_cast<double>(stream().samples * frame_bytes())));
+  }
+  int64_t own_bytes(const Tuning& /*tuning*/, int64_t rows) const override {
+    return StagingRing::kSlots * rows * frame_bytes();
+  }
+
+  void open(ResultFolder& folder) override {
+    file_ = std::make_unique<File>(folder.create(name_ + ".bin"));
+    folder.create(name_ + ".json").write(json_text(sidecar()));
+  }
+
+  void prepare(Device& device, Fit& /*fit*/) override {
+    packer_ = std::make_unique<Packer>(device, storage_, shape(device.tuning()).vector_width);
+  }
+
+  void run(Device& device, const Work& work) override {
+    const Shape& shape = work.in.shape;
+    const auto pack = [&](const cl::Buffer& out) {
+      packer_->run(device, work.in.at(work.range.begin), work.rows(), shape.channels, shape.stride, layout_,
+                   out);
+    };
+    outbox_.send(
+        device, work.rows() * frame_bytes(), pack, [this, range = work.range](std::span<std::byte> bytes) {
+          const Strips strips(layout_, stream().size(), storage_.dtype);
+          for (int64_t i = 0; i < strips.count; ++i) {
+            file_->write(bytes.subspan(strips.offset(i, 0, range.size()), range.size() * strips.sample_bytes),
+                         strips.offset(i, range.begin, stream().samples));
+          }
+        });
+  }
+
+  void finish(Json& run, Warnings& warnings) override {
+    outbox_.wait();
+    packer_->report_clamped(name_ + ".bin", run, warnings);
+  }
+
+ private:
+  int64_t frame_bytes() const { return int64_t{stream().size()} * storage_.dtype.bytes; }
+
+  Json sidecar() const {
+    Json keys = {{"dtype", storage_.dtype.name},
+                 {"channels", stream().size()},
+                 {"sample_rate_hz", stream().rate_hz},
+                 {"gain_uv", storage_.gain_uv},
+                 {"layout", layout_}};
+    const auto& channels = stream().channels;
+    const bool has_shifts =
+        std::any_of(channels.begin(), channels.end(), [](const Channel& c) { return c.sample_shift != 0; });
+    for (const Channel& channel : channels) {
+      if (channel.site.position_um) keys["positions_um"].push_back(*channel.site.position_um);
+      if (channel.site.group) keys["groups"].push_back(*channel.site.group);
+      if (has_shifts) keys["sample_shifts"].push_back(channel.sample_shift);
+    }
+    const Clock& clock = stream().clock;
+    keys["source_columns"] = stream().columns();
+    keys["source_first_sample"] = static_cast<double>(clock.first) +
+                                  static_cast<double>(clock.offset) / static_cast<double>(clock.unit);
+    return keys;
+  }
+
+  std::string name_;
+  Storage storage_;
+  Layout layout_;
+  std::unique_ptr<Packer> packer_;
+  std::unique_ptr<File> file_;
+  Outbox outbox_;  // After the file, so that its tasks end first.
+};
+
+void add(Settings& settings, Chain& chain) {
+  const auto name = settings.get<std::string>("name");
+  if (name.find('/') != std::string::npos || name[0] == '.' || name[0] == '-' || folded(name) == "run") {
+    settings.wrong("name").fail(
+        "must be a file name with no folder, not start with '.' or '-', and not be 'run'");
+  }
+  chain.attach(std::make_unique<Save>(chain.stream(), name, Storage::from(settings, chain.stream()),
+                                      settings.get<Layout>("layout")),
+               "", chain.signal);
+}
+
+}  // namespace
+
+Step save_step() {
+  std::vector<Key> keys = {
+      {"name", type::text(), "Gives the files NAME.bin and NAME.json.", "traces"},
+      {"layout", type::choice({"time_major", "channel_major"}), "As for the input.", "time_major"}};
+  for (const Key& key : Storage::keys()) keys.push_back(key);
+  return {"save", "Writes the signal at this point, with a sidecar that makes it readable as input.", keys,
+          add};
+}
+
+}  // namespace dspk

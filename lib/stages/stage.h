@@ -1,0 +1,90 @@
+// A stage turns a range of one stream into signal, spikes or files. It carries no signal from one range to
+// the next and counts in absolute samples, so its results cannot depend on how the pipeline cuts the work.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "base/warnings.h"
+#include "io/result_folder.h"
+#include "stages/block.h"
+#include "stages/edge.h"
+#include "stages/stream.h"
+
+namespace dspk {
+
+/// Stages with memory work in tiles that are multiples of this, counted from the stream's start.
+inline constexpr int64_t kTile = 4096;
+
+/// What a stage may learn from: fixed pieces of its input, spread over the recording.
+class Fit {
+ public:
+  virtual ~Fit() = default;
+  /// Streams the pieces through the stages before this one, in blocks that do not depend on the chunk size.
+  virtual void visit(const std::function<void(const Block&, Range)>& visitor) = 0;
+  /// The number of samples that visit() covers.
+  virtual int64_t samples() const = 0;
+  /// Each channel's median absolute value / 0.6745; 0 for a channel that is to stay silent.
+  virtual const std::vector<float>& noise() = 0;
+  /// For each channel, whether its column never changes in the pieces of the file.
+  virtual std::vector<bool> flat() = 0;
+  /// Creates the file in fit/ for something learned.
+  virtual File create(const std::string& name) = 0;
+  virtual Warnings& warnings() = 0;
+};
+
+struct Work {
+  Range range;                    ///< To produce, on the stage's own clock.
+  Block in;                       ///< Covers needs(range), with the edges filled in.
+  Block out;                      ///< For a stage that makes signal.
+  std::span<const Spike> spikes;  ///< Those within spike_reach() of `range`, on the stage's own clock.
+  std::vector<Spike>& found;      ///< To append to, by ascending sample.
+
+  int rows() const { return static_cast<int>(range.size()); }
+};
+
+class Stage {
+ public:
+  explicit Stage(Stream stream) : stream_(std::move(stream)) {}
+  virtual ~Stage() = default;
+
+  /// The stream produced; for a stage that makes no signal, the one that it reads.
+  const Stream& stream() const { return stream_; }
+  virtual bool makes_signal() const { return true; }
+  /// One line for --dry-run.
+  virtual std::string summary() const = 0;
+
+  /// The input samples that determine `out`. They may pass the ends of the input.
+  virtual Range needs(Range out) const { return out; }
+  virtual Edge edge() const { return Edge::zeros; }
+  /// Ranges begin and end on multiples of this, or at the stream's end.
+  virtual int64_t tile() const { return 1; }
+  virtual int64_t spike_reach() const { return 0; }
+  /// Memory that the stage holds itself, to produce `rows` at a time.
+  virtual int64_t own_bytes(const Tuning& /*tuning*/, int64_t /*rows*/) const { return 0; }
+
+  // Called in this order: open, prepare, run for each range, finish. A later stage's fit runs a stage that
+  // makes signal over some ranges beforehand.
+  virtual void open(ResultFolder& /*folder*/) {}
+  /// Builds kernels, and learns.
+  virtual void prepare(Device& device, Fit& fit) = 0;
+  virtual void run(Device& device, const Work& work) = 0;
+  /// Completes its files, and adds its part to run.json.
+  virtual void finish(Json& /*run*/, Warnings& /*warnings*/) {}
+
+ protected:
+  Shape shape(const Tuning& tuning) const { return {stream_.size(), tuning}; }
+
+ private:
+  Stream stream_;
+};
+
+/// A stage that reads a signal and makes none.
+class Sink : public Stage {
+ public:
+  using Stage::Stage;
+  bool makes_signal() const final { return false; }
+};
+
+}  // namespace dspk

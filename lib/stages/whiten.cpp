@@ -1,0 +1,76 @@
+#include "dsp/zca.h"
+#include "io/npy.h"
+#include "stages/mixer.h"
+#include "stages/moments.h"
+#include "stages/steps.h"
+
+namespace dspk {
+namespace {
+
+class Whiten : public Stage {
+ public:
+  Whiten(Stream stream, Neighbours neighbours, bool centred)
+      : Stage(std::move(stream)), neighbours_(std::move(neighbours)), centred_(centred) {}
+
+  std::string summary() const override { return fmt::format("up to {} channels a sum", widest(neighbours_)); }
+
+  void prepare(Device& device, Fit& fit) override {
+    if (fit.samples() < int64_t{10} * widest(neighbours_)) {
+      fit.warnings().add("whiten learns from only {} samples, which is few for {} channels at a time",
+                         fit.samples(), widest(neighbours_));
+    }
+    const std::vector<bool> flat = fit.flat();
+    Moments moments(device, shape(device.tuning()), covariance_pairs(neighbours_));
+    fit.visit([&](const Block& block, Range range) { moments.add(device, block, range); });
+
+    // After a reference, a flat channel holds the others' common signal, and must not feed it back.
+    std::vector<double> means(flat.size());
+    for (int c = 0; c < stream().size(); ++c) means[c] = flat[c] ? 0 : moments.mean(c);
+    const auto covariance = [&](int a, int b) { return flat[a] || flat[b] ? 0 : moments.covariance(a, b); };
+    const Weights weights = zca(neighbours_, covariance, centred_ ? std::vector<double>() : means);
+
+    std::vector<float> bias(flat.size());
+    for (size_t c = 0; centred_ && c < bias.size(); ++c) {
+      double sum = 0;
+      for (size_t i = 0; i < weights[c].size(); ++i) sum += weights[c][i] * means[neighbours_[c][i]];
+      bias[c] = static_cast<float>(-sum);
+    }
+    mixer_ = std::make_unique<Mixer>(device, neighbours_, std::vector<Weights>{weights}, bias);
+
+    const int width = widest(neighbours_);
+    write_npy(fit.create("neighbours"), kInt32, padded(neighbours_, width, -1), {width});
+    write_npy(fit.create("weights"), kFloat32, padded(weights, width, 0.0F), {width});
+    write_npy(fit.create("bias"), kFloat32, bias);
+  }
+
+  void run(Device& device, const Work& work) override { mixer_->run(device, work.in, work.out, work.range); }
+
+ private:
+  Neighbours neighbours_;
+  bool centred_;
+  std::unique_ptr<Mixer> mixer_;
+};
+
+void add(Settings& settings, Chain& chain) {
+  Stream stream = chain.stream();
+  stream.is_whitened = true;
+  for (Channel& channel : stream.channels) channel.count_uv = 0;
+  Neighbours neighbours = chain.neighbours(stream, settings.find<double>("radius_um"));
+  chain.learns_from(stream);
+  chain.append(
+      std::make_unique<Whiten>(std::move(stream), std::move(neighbours), settings.get<bool>("centred")));
+}
+
+}  // namespace
+
+Step whiten_step() {
+  return {
+      "whiten",
+      "Removes the correlation between channels and scales each to unit variance (ZCA).",
+      {{"radius_um", type::or_null(type::number(0, 1e9)),
+        "Each channel is whitened against those this near; with `null`, against all of its group.", 100},
+       {"centred", type::boolean(), "Takes each channel's mean off the covariance and the signal.", true}},
+      add};
+}
+
+}  // namespace dspk
