@@ -10,6 +10,7 @@
 #pragma OPENCL FP_CONTRACT OFF
 
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
+#define LONG_KERNEL kernel __attribute__((reqd_work_group_size(LONG_GROUP_SIZE, 1, 1)))
 #define UNROLL _Pragma("unroll")
 #define PASTE_NOW(a, b) a##b
 #define PASTE(a, b) PASTE_NOW(a, b)

@@ -5,6 +5,11 @@ typedef struct {
   float pivot, a1, a2, b0, b1, b2;
 } Section;
 
+// Spread over the lanes once, so that the loop need not do it for every sample.
+typedef struct {
+  floatv a1, a2, b0, b1, b2;
+} Coefficients;
+
 // With COMPENSATED, a state also keeps what rounding dropped. A slow filter's steps are so small beside its state
 // that they would otherwise be lost.
 typedef struct {
@@ -21,11 +26,11 @@ static inline State advanced(State state, bool is_mirrored, floatv step) {
   return state;
 }
 
-static inline floatv filtered(floatv x, constant Section* sections, State* first, State* second) {
+static inline floatv filtered(floatv x, const Coefficients* sections, State* first, State* second) {
   UNROLL for (int i = 0; i < SECTIONS; ++i) {
     const floatv s1 = first[i].value;
     const floatv s2 = second[i].value;
-    const floatv w = fma(-sections[i].a1, s1, fma(-sections[i].a2, s2, x));
+    const floatv w = x + fma(sections[i].a1, s1, sections[i].a2 * s2);
     x = fma(sections[i].b0, w, fma(sections[i].b1, s1, sections[i].b2 * s2));
     second[i] = advanced(second[i], MIRRORED >> i & 1, s1);
     first[i] = advanced(first[i], MIRRORED >> i & 1, w);
@@ -42,8 +47,8 @@ enum Leg { LEAD_IN, TILE, LEAD_OUT, LEAD_OUT_BACK, TILE_BACK };
 // after it. The first value read is taken off all the others, so that an offset costs no precision, and comes back
 // times `dc_gain`. `rows`, `tile` and `warm` are multiples of 16. `spare` has `warm` rows for each tile.
 // Grid: a work-item for each tile of each vector.
-KERNEL void filter(global const float* in, long in_at, global float* out, long out_at, int rows, int width, int stride,
-                   constant Section* sections, int tile, int warm, float dc_gain, global float* spare) {
+LONG_KERNEL void filter(global const float* in, long in_at, global float* out, long out_at, int rows, int width, int stride,
+                   constant Section* table, int tile, int warm, float dc_gain, global float* spare) {
   const Item item = this_item(width, tile);
   if (item.row >= rows) return;
   in += in_at + item.row * stride + item.channel;
@@ -53,6 +58,11 @@ KERNEL void filter(global const float* in, long in_at, global float* out, long o
   const floatv level = load(in - (long)warm * stride);
   const int last_leg = ZERO_PHASE ? TILE_BACK : TILE;
 
+  Coefficients sections[SECTIONS];
+  UNROLL for (int i = 0; i < SECTIONS; ++i) {
+    const Coefficients spread = {-table[i].a1, -table[i].a2, table[i].b0, table[i].b1, table[i].b2};
+    sections[i] = spread;
+  }
   State first[SECTIONS], second[SECTIONS];
   _Pragma("nounroll") for (int leg = LEAD_IN; leg <= last_leg; ++leg) {
     if (leg == LEAD_IN || leg == LEAD_OUT_BACK) {

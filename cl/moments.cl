@@ -1,21 +1,23 @@
 // Sums over time for the fit, of d = in - pivot. Each work-item sums one split of SPLIT rows, few enough for float32,
 // and the host adds the splits in float64.
 
-// sums[split,0,c] = sum_t d[t,c], and sums[split,1,c] = sum_t |d[t,c]|.
+// sums[split,:,c] = the sum, the least and the greatest over t of d[t,c].
 // Grid: a work-item for each split of each vector.
 KERNEL void sum_channels(global const float* restrict in, long in_at, int rows, int width, int stride,
                          global const float* restrict pivot, global float* restrict sums) {
   const Item item = this_item(width, SPLIT);
   if (item.row >= rows) return;
-  floatv sum = 0.0f, distance = 0.0f;
+  floatv sum = 0.0f, least = 0.0f, greatest = 0.0f;
   for (long t = item.row; t < min(item.row + SPLIT, (long)rows); ++t) {
     const floatv d = load(in + in_at + t * stride + item.channel) - load(pivot + item.channel);
     sum += d;
-    distance += fabs(d);
+    least = d < least ? d : least;
+    greatest = d > greatest ? d : greatest;
   }
-  sums += item.row / SPLIT * 2 * width + item.channel;
+  sums += item.row / SPLIT * 3 * width + item.channel;
   store(sums, sum);
-  store(sums + width, distance);
+  store(sums + width, least);
+  store(sums + 2 * width, greatest);
 }
 
 // sums[split,e,lane] = sum_t d[t,sources[e]] * d[t,targets[e / BLOCK] + lane]. BLOCK entries share a target vector.

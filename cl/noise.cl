@@ -1,7 +1,7 @@
 // medians[c] = the lower median over `rows` rows of |in[t,c]|. Magnitudes sort as their bits do, so the median is
 // built exactly, from its highest bit down.
 // Grid: a work-item for each vector.
-KERNEL void median_magnitude(global const float* restrict in, long in_at, int rows, int width, int stride,
+LONG_KERNEL void median_magnitude(global const float* restrict in, long in_at, int rows, int width, int stride,
                              global float* restrict medians) {
   const int channel = get_global_id(0) * VW;
   if (channel >= width) return;

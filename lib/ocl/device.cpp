@@ -26,16 +26,19 @@ Device::~Device() { clFinish(queue_()); }
 cl::Kernel Device::kernel(const std::string& file, const std::string& name, int vector_width,
                           const Defines& defines) {
   // Denormals are far below any signal, and a decaying filter that reaches them is many times slower.
-  std::string options = fmt::format("-cl-std=CL1.2 -cl-denorms-are-zero -w -DVW={} -DROWS={} -DGROUP_SIZE={}",
-                                    vector_width, tuning_.rows, tuning_.group_size);
+  std::string options = fmt::format(
+      "-cl-std=CL1.2 -cl-denorms-are-zero -w -DVW={} -DROWS={} -DGROUP_SIZE={} -DLONG_GROUP_SIZE={}",
+      vector_width, tuning_.rows, tuning_.group_size, tuning_.long_group_size);
   for (const auto& [macro, value] : defines) options += fmt::format(" -D{}={}", macro, value);
   return {programs_.get(file, options), name.c_str()};
 }
 
 void Device::enqueue(const cl::Kernel& kernel, int64_t items) {
   if (items == 0) return;
-  queue_.enqueueNDRangeKernel(kernel, cl::NullRange, cl::NDRange(round_up(items, tuning_.group_size)),
-                              cl::NDRange(tuning_.group_size), nullptr, profiled());
+  const size_t group = kernel.getWorkGroupInfo<CL_KERNEL_COMPILE_WORK_GROUP_SIZE>(info_.handle)[0];
+  queue_.enqueueNDRangeKernel(kernel, cl::NullRange,
+                              cl::NDRange(round_up(items, static_cast<int64_t>(group))), cl::NDRange(group),
+                              nullptr, profiled());
 }
 
 cl::Buffer Device::allocate(int64_t bytes, cl_mem_flags flags) const {

@@ -1,6 +1,7 @@
 // An open device: its kernels, its memory and the one in-order queue that computes.
 #pragma once
 
+#include <future>
 #include <map>
 #include <optional>
 #include <string>
@@ -36,6 +37,9 @@ class Device {
   const Tuning& tuning() const { return tuning_; }
   const cl::Context& context() const { return context_; }
   Profile& profile() { return profile_; }
+  std::launch transfer_policy() const {
+    return tuning_.overlaps ? std::launch::async : std::launch::deferred;
+  }
   bool profiles() const { return profiles_; }
 
   /// `name` in cl/`file`.cl, built with VW set to `vector_width`.

@@ -57,8 +57,8 @@ void Outbox::send(Device& device, int64_t bytes, const std::function<void(const 
                   Staging::Access write) {
   StagingRing::Slot& slot = ring_.claim(device, turn_++, bytes);
   enqueue(slot.staging->buffer());
-  slot.task = std::async(std::launch::async, [staging = slot.staging.get(), filled = device.marker(), bytes,
-                                              write = std::move(write)] {
+  slot.task = std::async(device.transfer_policy(), [staging = slot.staging.get(), filled = device.marker(),
+                                                    bytes, write = std::move(write)] {
     filled.wait();
     staging->drain(bytes, write);
   });

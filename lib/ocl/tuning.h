@@ -4,21 +4,22 @@
 
 namespace dspk {
 
-/// How the one set of kernels is shaped for a kind of device. No tuning changes a result's bits, apart from
-/// the order of the sums in a fit.
+/// How the one set of kernels is shaped for a kind of device. No tuning changes a result's bits.
 struct Tuning {
-  int vector_width;      ///< Adjacent channels in a work-item.
-  int rows;              ///< Samples in a work-item.
-  int group_size;        ///< Work-items in a work-group.
+  int vector_width;     ///< Adjacent channels in a work-item.
+  int rows;             ///< Samples in a work-item.
+  int group_size;       ///< Work-items in a work-group.
+  int long_group_size;  ///< The same for work-items that are few and long, which must still reach every core.
   int64_t chunk_values;  ///< Samples × channels in a chunk, unless the user says otherwise.
   bool shares_memory;    ///< Whether the device computes on the host's memory.
+  bool overlaps = true;  ///< Whether other threads move data while it computes.
 
   /// Explicit vectors, and chunks that stay in the cache.
   static constexpr Tuning cpu(int vector_width, int cores) {
-    return {vector_width, 8, 1, int64_t{cores} * 1'000'000, true};
+    return {vector_width, 8, 32, 16 / vector_width, int64_t{cores} * 500'000, true};
   }
   /// Scalar work-items, and enough of them to hide the latency of memory.
-  static constexpr Tuning gpu() { return {1, 8, 128, 27'000'000, false}; }
+  static constexpr Tuning gpu() { return {1, 8, 128, 32, 27'000'000, false}; }
 };
 
 }  // namespace dspk

@@ -47,8 +47,11 @@ ChunkPlan plan_for(const Chain& chain, const Tuning& tuning, int64_t chunk) {
   return plan;
 }
 
-/// Whole tiles where possible, so that a filter leaves nothing over.
-int64_t in_tiles(int64_t rows) { return rows > kTile ? round_down(rows, kTile) : rows; }
+/// Whole tiles, or an even share of one, so that a filter leaves nothing over.
+int64_t in_tiles(int64_t rows) {
+  return rows > kTile ? round_down(rows, kTile)
+                      : static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(rows)));
+}
 
 }  // namespace
 

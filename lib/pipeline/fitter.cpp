@@ -100,7 +100,9 @@ std::vector<bool> Fitter::flat() {
     Moments moments(device_, Shape(raw.size(), device_.tuning()), {});
     visit(0, [&](const Block& block, Range range) { moments.add(device_, block, range); });
     flat_columns_.resize(raw.file_columns);
-    for (int c = 0; c < raw.size(); ++c) flat_columns_[raw.channels[c].column] = moments.is_constant(c);
+    for (int c = 0; c < raw.size(); ++c) {
+      flat_columns_[raw.channels[c].column] = moments.span(c) <= 2.5 * raw.channels[c].count_uv;
+    }
   }
   std::vector<bool> result;
   for (const int column : chain_.stream(input()).columns()) result.push_back(flat_columns_[column]);

@@ -84,11 +84,11 @@ void Source::request(const Device& device) {
   const int64_t frame_bytes = recording_.info().frame_bytes();
   StagingRing::Slot& slot = ring_.claim(device, turn_ + std::ssize(requested_), step_ * frame_bytes);
   requested_.push_back(range);
-  slot.task = std::async(
-      std::launch::async, [this, staging = slot.staging.get(), unused = last_unpacked_, range, frame_bytes] {
-        if (unused() != nullptr) unused.wait();
-        staging->fill(range.size() * frame_bytes, [&](std::span<std::byte> bytes) { read(range, bytes); });
-      });
+  slot.task = std::async(device.transfer_policy(), [this, staging = slot.staging.get(),
+                                                    unused = last_unpacked_, range, frame_bytes] {
+    if (unused() != nullptr) unused.wait();
+    staging->fill(range.size() * frame_bytes, [&](std::span<std::byte> bytes) { read(range, bytes); });
+  });
 }
 
 // One thread copies cached files at about 5 GB/s, and a GPU takes several times that.

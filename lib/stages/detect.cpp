@@ -34,11 +34,20 @@ class Peaks : public Sink {
 
   void run(Device& device, const Work& work) override {
     for (const Point& peak : finder_->find(device, work.in, work.range)) {
-      work.found.push_back({work.range.begin + peak.row, stream().channels[peak.channel].column, peak.value});
+      const int64_t sample = work.range.begin + peak.row;
+      if (std::abs(peak.value) < least_score_at(sample)) continue;
+      work.found.push_back({sample, stream().channels[peak.channel].column, peak.value});
     }
   }
 
  private:
+  /// Towards the ends of a filtered stream the noise rises, in simulations to 2.7 times its level.
+  double least_score_at(int64_t sample) const {
+    const auto distance = static_cast<double>(std::min(sample, stream().samples - 1 - sample));
+    const double span = stream().noisy_ends_ms * stream().rate_hz / 1000;
+    return distance < span ? std::min(rule_.threshold, 5.0) * (2.75 - 1.75 * distance / span) : 0;
+  }
+
   PeakRule rule_;
   bool is_in_noise_units_;
   std::unique_ptr<PeakFinder> finder_;
@@ -72,8 +81,8 @@ void add(Settings& settings, Chain& chain) {
   const auto sign = settings.get<Sign>("sign");
   const PeakRule rule{
       .sign = sign,
-      .threshold = settings.get<double>("threshold"),
-      .exclusion = stream.samples_in(settings.resolve("exclusion_ms", sign == Sign::both ? 1.0 : 0.2)),
+      .threshold = settings.resolve("threshold", is_matched ? 4.5 : 5.0),
+      .exclusion = stream.samples_in(settings.resolve("exclusion_ms", sign == Sign::both ? 1.0 : 0.17)),
       .neighbours = chain.neighbours(stream, settings.get<double>("radius_um"))};
   chain.learns_from(stream);
 
@@ -94,22 +103,24 @@ Step detect_step() {
                                                 "The shape, at any scale and either way up."),
                                        {"trough_index", type::integer(0, 4095),
                                         "The sample that marks the spike's time; by default the largest."}});
-  return {"detect",
-          "Finds spikes, and writes their times, channels, scores and amplitudes.",
-          {{"method", type::choice({"matched", "threshold"}),
-            "`matched` scores the likeness to a prototype, summed over neighbours; `threshold` scores the "
-            "signal itself.",
-            "matched"},
-           {"threshold", type::positive(1e9), "The least score, in units of the noise.", 5},
-           {"sign", type::choice({"neg", "pos", "both"}), "Which way spikes point.", "neg"},
-           {"radius_um", type::number(0, 1e9), "Channels this near share a spike.", 50},
-           {"exclusion_ms", type::number(0, 100),
-            "Of peaks this close in time on such channels, only the largest counts. By default 0.2, or 1 for "
-            "`both`, so "
-            "that a spike's two lobes count once."},
-           {"prototype", prototype,
-            "For `matched`: the shape to look for. By default it is learned from the recording."}},
-          add};
+  return {
+      "detect",
+      "Finds spikes, and writes their times, channels, scores and amplitudes.",
+      {{"method", type::choice({"matched", "threshold"}),
+        "`matched` scores the likeness to a prototype, summed over neighbours; `threshold` scores the "
+        "signal itself.",
+        "matched"},
+       {"threshold", type::positive(1e9),
+        "The least score, in units of the noise. By default 4.5 for `matched`, else 5."},
+       {"sign", type::choice({"neg", "pos", "both"}), "Which way spikes point.", "neg"},
+       {"radius_um", type::number(0, 1e9), "Channels this near share a spike.", 50},
+       {"exclusion_ms", type::number(0, 100),
+        "Of peaks this close in time on such channels, only the largest counts. By default 0.17, or 1 for "
+        "`both`, so "
+        "that a spike's two lobes count once."},
+       {"prototype", prototype,
+        "For `matched`: the shape to look for. By default it is learned from the recording."}},
+      add};
 }
 
 }  // namespace dspk

@@ -78,7 +78,8 @@ std::optional<double> frequency(const Settings& settings, const std::string& key
   return *hz / rate;
 }
 
-void append_filter(const Settings& settings, Chain& chain, Cascade cascade, bool zero_phase) {
+void append_filter(const Settings& settings, Chain& chain, Cascade cascade, bool zero_phase,
+                   double noisy_ends_ms) {
   const Place place = settings.unsuited("op");
   if (const double settling = settling_samples(cascade); !(settling <= kMaxSettling)) {
     place.fail("this filter needs {:.3g} samples to settle, and the limit is {}; widen it, or resample first",
@@ -87,7 +88,9 @@ void append_filter(const Settings& settings, Chain& chain, Cascade cascade, bool
   if (!(rounding_error(cascade) <= kMaxRoundingError)) {
     place.fail("this filter is too narrow to compute accurately; widen it, or lower its order or q");
   }
-  chain.append(std::make_unique<Filter>(chain.stream(), std::move(cascade), zero_phase));
+  Stream stream = chain.stream();
+  stream.noisy_ends_ms = std::max(stream.noisy_ends_ms, noisy_ends_ms);
+  chain.append(std::make_unique<Filter>(std::move(stream), std::move(cascade), zero_phase));
 }
 
 void add_filter(Settings& settings, Chain& chain) {
@@ -100,8 +103,10 @@ void add_filter(Settings& settings, Chain& chain) {
   }
   const auto low = frequency(settings, "highpass_hz", chain);
   const auto high = frequency(settings, "lowpass_hz", chain);
+  // Odd extension turns the noise of the very last sample into a step, which shows for a quarter period.
+  const double noisy_ends_ms = std::min(250 / low_hz.value_or(high_hz.value_or(0)), 5.0);
   append_filter(settings, chain, butterworth(settings.get<int>("order"), low, high),
-                settings.get<bool>("zero_phase"));
+                settings.get<bool>("zero_phase"), noisy_ends_ms);
 }
 
 void add_notch(Settings& settings, Chain& chain) {
@@ -109,7 +114,7 @@ void add_notch(Settings& settings, Chain& chain) {
   const auto q = settings.get<double>("q");
   if (centre / q >= 0.5)
     settings.unsuited("q").fail("{} makes the notch wider than the whole band; raise it", q);
-  append_filter(settings, chain, notch(centre, q), true);
+  append_filter(settings, chain, notch(centre, q), true, 0);
 }
 
 }  // namespace

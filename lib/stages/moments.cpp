@@ -12,7 +12,7 @@ constexpr int64_t kMaxPartialSums = int64_t{1} << 22;
 }  // namespace
 
 Moments::Moments(Device& device, const Shape& shape, const Neighbours& pairs)
-    : shape_(shape), sums_(shape.width), distances_(shape.width) {
+    : shape_(shape), sums_(shape.width), least_(shape.width), greatest_(shape.width) {
   const Defines defines = {{"SPLIT", std::to_string(kSplit)}, {"BLOCK", std::to_string(kBlock)}};
   sum_channels_ = device.kernel("moments", "sum_channels", shape.vector_width, defines);
   if (pairs.empty()) return;
@@ -39,14 +39,15 @@ void Moments::add(Device& device, const Block& block, Range range) {
   }
   count_ += static_cast<double>(range.size());
 
-  const int64_t size = ceil_div(range.size(), kSplit) * 2 * shape_.width;
+  const int64_t size = ceil_div(range.size(), kSplit) * 3 * shape_.width;
   const cl::Buffer& partial = partial_sums_.at_least(device, size * int64_t{sizeof(float)});
   device.launch(sum_channels_, shape_.items(range.size(), kSplit), block.at(range.begin),
                 static_cast<int>(range.size()), shape_.width, shape_.stride, pivot_, partial);
   const std::vector<float> parts = device.download<float>(partial, size);
   for (auto part = parts.begin(); part != parts.end();) {
     for (double& sum : sums_) sum += *part++;
-    for (double& distance : distances_) distance += *part++;
+    for (float& least : least_) least = std::min(least, *part++);
+    for (float& greatest : greatest_) greatest = std::max(greatest, *part++);
   }
   if (products_.empty()) return;
 

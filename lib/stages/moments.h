@@ -5,7 +5,7 @@
 
 namespace dspk {
 
-/// Means and covariances of channels, added up over blocks of signal.
+/// Spans, means and covariances of channels, added up over blocks of signal.
 class Moments {
  public:
   /// `pairs` lists for each channel those that covariance() may be asked about. It may be empty.
@@ -13,7 +13,8 @@ class Moments {
 
   void add(Device& device, const Block& block, Range range);
 
-  bool is_constant(int channel) const { return distances_[channel] == 0; }
+  /// From the least value to the greatest.
+  double span(int channel) const { return greatest_[channel] - least_[channel]; }
   double mean(int channel) const { return pivot_values_[channel] + sums_[channel] / count_; }
   double covariance(int a, int b) const;
 
@@ -30,7 +31,8 @@ class Moments {
   std::vector<size_t> starts_;  ///< Each vector's first entry.
   cl::Buffer targets_, sources_;
   double count_ = 0;
-  std::vector<double> sums_, distances_, products_;
+  std::vector<double> sums_, products_;
+  std::vector<float> least_, greatest_;
 };
 
 }  // namespace dspk

@@ -27,7 +27,7 @@ class Fit {
   virtual int64_t samples() const = 0;
   /// Each channel's median absolute value / 0.6745; 0 for a channel that is to stay silent.
   virtual const std::vector<float>& noise() = 0;
-  /// For each channel, whether its column never changes in the pieces of the file.
+  /// For each channel, whether its column stays within one count of a level in the pieces of the file.
   virtual std::vector<bool> flat() = 0;
   /// Creates the file in fit/ for something learned.
   virtual File create(const std::string& name) = 0;

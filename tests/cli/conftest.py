@@ -1,0 +1,85 @@
+"""Runs the program that DSPK_CLI names, as a user would."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = os.environ.get("DSPK_CLI", str(ROOT / "build" / "dspk-cli"))
+
+
+class Cli:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def command(self, *arguments):
+        return [PROGRAM, *map(str, arguments)]
+
+    def __call__(self, *arguments, code=0, **options):
+        done = subprocess.run(
+            self.command(*arguments), cwd=self.folder, capture_output=True, text=True, check=False, **options
+        )
+        assert done.returncode == code, done.stderr
+        return done
+
+    def status(self, *arguments):
+        return json.loads(self("run", *arguments).stdout)["status"]
+
+    def refusal(self, *arguments, code, **options):
+        """The one message with which the command fails, leaving every file as it was."""
+        before = snapshot(self.folder)
+        lines = self(*arguments, "-q", code=code, **options).stderr.splitlines()
+        assert snapshot(self.folder) == before
+        errors = [line for line in lines if not line.startswith("dspk-cli: warning: ")]
+        assert len(errors) == 1, lines
+        return errors[0]
+
+    def prepare(self, signal, chain, **keys):
+        """Writes rec.bin and config.json, whose results go to out/."""
+        signal.tofile(self.folder / "rec.bin")
+        described = {
+            "path": "rec.bin",
+            "dtype": signal.dtype.name,
+            "channels": signal.shape[1],
+            "sample_rate_hz": 30000,
+        }
+        config = {"input": described | keys, "chain": chain, "output": {"dir": "out"}}
+        (self.folder / "config.json").write_text(json.dumps(config))
+
+    def through(self, signal, step, **keys):
+        self.prepare(signal, [step, {"op": "save"}], **keys)
+        self("run", "config.json", "--force")
+        return np.fromfile(self.folder / "out/traces.bin", "float32").reshape(-1, signal.shape[1])
+
+
+def snapshot(folder):
+    return {path.relative_to(folder): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def arrays(folder):
+    return {name: content for name, content in snapshot(folder).items() if name.suffix in (".npy", ".bin")}
+
+
+@pytest.fixture
+def cli(tmp_path):
+    return Cli(tmp_path)
+
+
+@pytest.fixture
+def simulated(cli):
+    """rec.bin, rec.json and config.json, whose results go to rec.dspk/."""
+    cli("simulate", ".", "--channels", 32, "--seconds", 1)
+    return cli
+
+
+@pytest.fixture
+def shared():
+    folder = ROOT.parent / "shared"
+    if not folder.is_dir():
+        assert "CI" not in os.environ, f"{folder} must be there in CI"
+        pytest.skip(f"the sample recordings are not in {folder}")
+    return folder
