@@ -216,6 +216,13 @@ TEST_CASE("spikes close to the ends of a filtered file are still found") {
   CHECK(found == truth);
 }
 
+TEST_CASE("a filter's ringing around very large spikes is not taken for more spikes") {
+  const Spikes truth = regular(8, 30000, 500);
+  const Json chain = {kFullChain[0], R"({"op": "detect", "threshold": 5.5})"_js};
+  CHECK(run_every_way(raw(with_spikes(noise(8, 30000, 10), truth, -100), on_a_line(8)), chain).spikes() ==
+        truth);
+}
+
 TEST_CASE("a result without spikes says why") {
   CHECK(run(raw(noise(4, 3000, 8)), Json{kFullChain[0], kFullChain[3]})
             .warns_of("no spikes: nothing passed the threshold"));

@@ -1,8 +1,7 @@
 #include <set>
 
-#include "io/npy.h"
 #include "stages/matched.h"
-#include "stages/noise.h"
+#include "stages/peaks.h"
 #include "stages/steps.h"
 #include "stages/troughs.h"
 
@@ -11,47 +10,6 @@ namespace dspk {
 NLOHMANN_JSON_SERIALIZE_ENUM(Sign, {{Sign::neg, "neg"}, {Sign::pos, "pos"}, {Sign::both, "both"}})
 
 namespace {
-
-class Peaks : public Sink {
- public:
-  Peaks(Stream stream, PeakRule rule, bool is_in_noise_units)
-      : Sink(std::move(stream)), rule_(std::move(rule)), is_in_noise_units_(is_in_noise_units) {}
-
-  std::string summary() const override {
-    return fmt::format("above {} times the noise, the largest within {} samples on up to {} channels",
-                       rule_.threshold, rule_.exclusion, widest(rule_.neighbours));
-  }
-  Range needs(Range out) const override { return out.widened(rule_.exclusion); }
-
-  void prepare(Device& device, Fit& fit) override {
-    std::vector<float> noise(stream().size(), 1);
-    if (!is_in_noise_units_) {
-      noise = fit.noise();
-      write_npy(fit.create("noise"), kFloat32, noise);
-    }
-    finder_ = std::make_unique<PeakFinder>(device, stream(), rule_, reciprocals(noise));
-  }
-
-  void run(Device& device, const Work& work) override {
-    for (const Point& peak : finder_->find(device, work.in, work.range)) {
-      const int64_t sample = work.range.begin + peak.row;
-      if (std::abs(peak.value) < least_score_at(sample)) continue;
-      work.found.push_back({sample, stream().channels[peak.channel].column, peak.value});
-    }
-  }
-
- private:
-  /// Towards the ends of a filtered stream the noise rises, in simulations to 2.7 times its level.
-  double least_score_at(int64_t sample) const {
-    const auto distance = static_cast<double>(std::min(sample, stream().samples - 1 - sample));
-    const double span = stream().noisy_ends_ms * stream().rate_hz / 1000;
-    return distance < span ? std::min(rule_.threshold, 5.0) * (2.75 - 1.75 * distance / span) : 0;
-  }
-
-  PeakRule rule_;
-  bool is_in_noise_units_;
-  std::unique_ptr<PeakFinder> finder_;
-};
 
 std::optional<Prototype> given_prototype(Settings& detect) {
   if (!detect.has("prototype")) return std::nullopt;
@@ -91,7 +49,7 @@ void add(Settings& settings, Chain& chain) {
     scores = chain.attach(match_in_time(stream, rule, given_prototype(settings)), "time", scores);
     scores = chain.attach(match_in_space(stream, rule), "space", scores);
   }
-  const int peaks = chain.attach(std::make_unique<Peaks>(stream, rule, is_matched), "peaks", scores);
+  const int peaks = chain.attach(find_peaks(stream, rule, is_matched), "peaks", scores);
   chain.spikes = chain.attach(find_troughs(chain.stream(chain.microvolts), stream, rule), "troughs",
                               chain.microvolts, peaks);
 }

@@ -79,7 +79,7 @@ std::optional<double> frequency(const Settings& settings, const std::string& key
 }
 
 void append_filter(const Settings& settings, Chain& chain, Cascade cascade, bool zero_phase,
-                   double noisy_ends_ms) {
+                   double ringing_ms) {
   const Place place = settings.unsuited("op");
   if (const double settling = settling_samples(cascade); !(settling <= kMaxSettling)) {
     place.fail("this filter needs {:.3g} samples to settle, and the limit is {}; widen it, or resample first",
@@ -89,7 +89,7 @@ void append_filter(const Settings& settings, Chain& chain, Cascade cascade, bool
     place.fail("this filter is too narrow to compute accurately; widen it, or lower its order or q");
   }
   Stream stream = chain.stream();
-  stream.noisy_ends_ms = std::max(stream.noisy_ends_ms, noisy_ends_ms);
+  stream.ringing_ms = std::max(stream.ringing_ms, ringing_ms);
   chain.append(std::make_unique<Filter>(std::move(stream), std::move(cascade), zero_phase));
 }
 
@@ -103,10 +103,9 @@ void add_filter(Settings& settings, Chain& chain) {
   }
   const auto low = frequency(settings, "highpass_hz", chain);
   const auto high = frequency(settings, "lowpass_hz", chain);
-  // Odd extension turns the noise of the very last sample into a step, which shows for a quarter period.
-  const double noisy_ends_ms = std::min(250 / low_hz.value_or(high_hz.value_or(0)), 5.0);
+  const double ringing_ms = std::min(1000 / low_hz.value_or(high_hz.value_or(0)), 20.0);
   append_filter(settings, chain, butterworth(settings.get<int>("order"), low, high),
-                settings.get<bool>("zero_phase"), noisy_ends_ms);
+                settings.get<bool>("zero_phase"), ringing_ms);
 }
 
 void add_notch(Settings& settings, Chain& chain) {

@@ -39,7 +39,7 @@ struct Stream {
   Clock clock;
   int64_t last_file_sample = 0;  ///< Of those read. After upsampling, the last samples lie beyond it.
   bool is_whitened = false;
-  double noisy_ends_ms = 0;  ///< How far from each end a filter has raised the noise.
+  double ringing_ms = 0;  ///< One period of the lowest cut-off that it was filtered at, up to 20 ms.
 
   int size() const { return static_cast<int>(channels.size()); }
   /// The nearest whole number of samples.

@@ -1,0 +1,87 @@
+#include "stages/peaks.h"
+
+#include "io/npy.h"
+#include "stages/noise.h"
+
+namespace dspk {
+namespace {
+
+// For about one period of its high-pass, a filter leaves lobes around a spike that score this share of it.
+constexpr float kEchoShare = 0.04F;
+constexpr float kLeastEchoing = 15;  // A weaker spike's lobes vanish in the noise.
+
+class Peaks : public Sink {
+ public:
+  Peaks(const Stream& stream, PeakRule rule, bool is_matched)
+      : Sink(stream),
+        rule_(std::move(rule)),
+        is_matched_(is_matched),
+        echo_reach_(is_matched ? stream.samples_in(stream.ringing_ms) : 0) {}
+
+  std::string summary() const override {
+    return fmt::format("above {} times the noise, the largest within {} samples on up to {} channels",
+                       rule_.threshold, rule_.exclusion, widest(rule_.neighbours));
+  }
+  Range needs(Range out) const override { return out.widened(rule_.exclusion + echo_reach_); }
+
+  void prepare(Device& device, Fit& fit) override {
+    std::vector<float> noise(stream().size(), 1);
+    if (!is_matched_) {
+      noise = fit.noise();
+      write_npy(fit.create("noise"), kFloat32, noise);
+    }
+    finder_ = std::make_unique<PeakFinder>(device, stream(), rule_, reciprocals(noise));
+  }
+
+  void run(Device& device, const Work& work) override {
+    const Range searched = work.range.widened(echo_reach_).within({0, stream().samples});
+    const std::vector<Point> peaks = finder_->find(device, work.in, searched);
+    std::vector<Point> echoing;
+    std::copy_if(peaks.begin(), peaks.end(), std::back_inserter(echoing),
+                 [](const Point& peak) { return std::abs(peak.value) >= kLeastEchoing; });
+    for (const Point& peak : peaks) {
+      const int64_t sample = searched.begin + peak.row;
+      if (!work.range.contains(sample)) continue;
+      if (std::abs(peak.value) < least_score_at(sample) || is_echo(peak, echoing)) continue;
+      work.found.push_back({sample, stream().channels[peak.channel].column, peak.value});
+    }
+  }
+
+ private:
+  /// A filter's odd extension turns the noise of the very last sample into a step. In simulations that raises
+  /// the noise up to 2.7 times, and fades in a quarter period.
+  double least_score_at(int64_t sample) const {
+    const auto distance = static_cast<double>(std::min(sample, stream().samples - 1 - sample));
+    const double span = stream().ringing_ms / 4 * stream().rate_hz / 1000;
+    return distance < span ? std::min(rule_.threshold, 5.0) * (2.75 - 1.75 * distance / span) : 0;
+  }
+
+  /// Whether the peak passes the threshold only on the lobe of a much larger one nearby.
+  bool is_echo(const Point& peak, const std::vector<Point>& echoing) const {
+    const std::vector<int>& near = rule_.neighbours[peak.channel];
+    const float score = std::abs(peak.value);
+    auto other = std::partition_point(echoing.begin(), echoing.end(),
+                                      [&](const Point& early) { return early.row < peak.row - echo_reach_; });
+    for (; echo_reach_ > 0 && other != echoing.end() && other->row <= peak.row + echo_reach_; ++other) {
+      const float larger = std::abs(other->value);
+      if (larger > 2 * score && score - kEchoShare * larger < rule_.threshold &&
+          std::binary_search(near.begin(), near.end(), other->channel)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  PeakRule rule_;
+  bool is_matched_;
+  int echo_reach_;
+  std::unique_ptr<PeakFinder> finder_;
+};
+
+}  // namespace
+
+std::unique_ptr<Stage> find_peaks(const Stream& stream, const PeakRule& rule, bool is_matched) {
+  return std::make_unique<Peaks>(stream, rule, is_matched);
+}
+
+}  // namespace dspk
