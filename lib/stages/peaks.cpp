@@ -6,7 +6,8 @@
 namespace dspk {
 namespace {
 
-// For about one period of its high-pass, a filter leaves lobes around a spike that score this share of it.
+// From a third to a whole period of its high-pass away, a filter leaves lobes that score this share of a
+// spike.
 constexpr float kEchoShare = 0.04F;
 constexpr float kLeastEchoing = 15;  // A weaker spike's lobes vanish in the noise.
 
@@ -64,7 +65,8 @@ class Peaks : public Sink {
                                       [&](const Point& early) { return early.row < peak.row - echo_reach_; });
     for (; echo_reach_ > 0 && other != echoing.end() && other->row <= peak.row + echo_reach_; ++other) {
       const float larger = std::abs(other->value);
-      if (larger > 2 * score && score - kEchoShare * larger < rule_.threshold &&
+      if (std::abs(other->row - peak.row) >= echo_reach_ / 3 && larger > 2 * score &&
+          score - kEchoShare * larger < rule_.threshold &&
           std::binary_search(near.begin(), near.end(), other->channel)) {
         return true;
       }

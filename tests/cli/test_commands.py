@@ -11,11 +11,12 @@ import numpy as np
 from conftest import ROOT, arrays, snapshot
 
 
-def test_the_simulated_spikes_are_found(simulated):
-    line = json.loads(simulated("run", "config.json").stdout)
-    out = simulated.folder / "rec.dspk"
+def test_the_simulated_spikes_are_found(cli):
+    cli("simulate", ".")
+    line = json.loads(cli("run", "config.json").stdout)
+    out = cli.folder / "rec.dspk"
     times, channels = np.load(out / "spike_times.npy"), np.load(out / "spike_channels.npy")
-    true_times, true_channels = (np.load(simulated.folder / f"true_{name}.npy") for name in ("times", "channels"))
+    true_times, true_channels = (np.load(cli.folder / f"true_{name}.npy") for name in ("times", "channels"))
     matches = (np.abs(times[:, None] - true_times) <= 3) & (channels[:, None] == true_channels)
     assert matches.any(axis=0).mean() > 0.95
     assert matches.any(axis=1).mean() > 0.95
