@@ -3,6 +3,7 @@ project(dspk-cli VERSION 0.1.0 LANGUAGES C CXX)
 
 option(DSPK_TESTS "Build the tests" ON)
 option(DSPK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(DSPK_FUZZ "Build only the fuzzer, with Clang" OFF)
 option(DSPK_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -27,10 +28,18 @@ endif()
 
 find_package(CLI11 REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(HDF5 REQUIRED COMPONENTS C)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(OpenCL REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(formats REQUIRED IMPORTED_TARGET libdeflate matio pugixml)
 find_package(spdlog REQUIRED)
 find_package(Threads REQUIRED)
+
+if(DSPK_FUZZ)
+  add_subdirectory(tests/fuzz)
+  return()
+endif()
 
 add_subdirectory(lib)
 add_subdirectory(apps/dspk-cli)

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(dspk STATIC ${sources})
 
 function(embed function glob)
@@ -21,5 +21,5 @@ target_compile_definitions(dspk PUBLIC
   CL_HPP_ENABLE_EXCEPTIONS CL_HPP_MINIMUM_OPENCL_VERSION=120 CL_HPP_TARGET_OPENCL_VERSION=120)
 target_link_libraries(dspk
   PUBLIC nlohmann_json::nlohmann_json OpenCL::OpenCL spdlog::spdlog Threads::Threads
-  PRIVATE Eigen3::Eigen)
+  PRIVATE Eigen3::Eigen HDF5::HDF5 PkgConfig::formats)
 target_precompile_headers(dspk PRIVATE <CL/opencl.hpp> <nlohmann/json.hpp> <spdlog/spdlog.h> <future>)

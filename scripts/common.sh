@@ -17,19 +17,17 @@ install_packages() {
 
 install_for_build() {
   install_packages g++ cmake ninja-build libcli11-dev libeigen3-dev libspdlog-dev nlohmann-json3-dev \
-    ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd
+    libdeflate-dev libhdf5-dev libmatio-dev libpugixml-dev pkgconf ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd
 }
+
+# The Python tools, and the independent readers that the tests compare with, go into one virtual environment.
+python_tools=$PWD/build-python/bin
 
 install_for_tests() {
   install_for_build
-  install_packages doctest-dev librapidcheck-dev oclgrind python3-jsonschema python3-pytest python3-scipy
-}
-
-# Makes the virtual environment $1 if it is missing, and installs the other arguments into it.
-install_python_tools() {
-  install_packages python3-venv
-  [[ -x $1/bin/pip ]] || /usr/bin/python3 -m venv "$1"
-  "$1/bin/pip" install --quiet "${@:2}"
+  install_packages doctest-dev librapidcheck-dev oclgrind python3-venv
+  [[ -x $python_tools/pip ]] || /usr/bin/python3 -m venv build-python
+  "$python_tools/pip" install --quiet --disable-pip-version-check -r tests/requirements.txt
 }
 
 # Builds in the folder $1. The other arguments go to CMake.

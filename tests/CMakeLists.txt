@@ -13,8 +13,7 @@ set(environment POCL_SIGFPE_HANDLER=0 LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_
 add_test(NAME library COMMAND dspk-tests)
 set_tests_properties(library PROPERTIES ENVIRONMENT "${environment}")
 
-# Debian's own interpreter is the one that sees its SciPy and pytest.
-find_program(DSPK_PYTHON python3 HINTS /usr/bin)
+find_program(DSPK_PYTHON python3 DOC "A Python with the packages of tests/requirements.txt")
 add_test(NAME command-line COMMAND ${DSPK_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli)
 set_tests_properties(command-line PROPERTIES ENVIRONMENT "${environment};DSPK_CLI=$<TARGET_FILE:dspk-cli>")
 

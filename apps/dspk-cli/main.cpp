@@ -1,4 +1,6 @@
 // Arguments, signals and exit codes.
+#include <sys/resource.h>
+
 #include <CLI/CLI.hpp>
 #include <csignal>
 
@@ -18,6 +20,14 @@ void handle_signals() {
     if (std::signal(signal, note_signal) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
   std::signal(SIGXFSZ, SIG_IGN);  // A file size limit is then an ordinary failed write.
+}
+
+/// A recording can have a file for each channel, and the usual soft limit is 1024.
+void allow_many_files() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 /// As CLI::Range, which lets NaN through.
@@ -44,7 +54,8 @@ void add_overrides(CLI::App& command, std::vector<std::string>& overrides, const
 CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
   CLI::App* run = app.add_subcommand("run", "Run a chain on recordings");
   run->add_option("CONFIG", arguments.config, "A JSON file, or the name of a preset")->required();
-  run->add_option("RECORDING", arguments.recordings, "Data files or their sidecars; replaces input.path")
+  run->add_option("RECORDING", arguments.recordings,
+                  "Data or metadata files, or folders to search; replaces input.path")
       ->check(not_empty());
   run->add_option("-o,--output", arguments.output,
                   "The result folder; replaces output.dir (default {name}.dspk)")
@@ -67,6 +78,7 @@ CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
   run->footer(
       "Examples:\n"
       "  dspk-cli run config.json\n"
+      "  dspk-cli run neuropixels /data/mouse1/\n"
       "  dspk-cli run probe rec.bin -o out --set detect.threshold=4.5\n"
       "  dspk-cli run tetrodes rec.dat --set input.dtype=int16 --set input.channels=16 --set "
       "input.sample_rate_hz=30000");
@@ -85,7 +97,9 @@ int dispatch(int argc, char** argv) {
   std::vector<std::string> recordings;
   std::vector<std::string> overrides;
   bool as_json = false;
-  info->add_option("RECORDING", recordings, "Data files or their sidecars")->required()->check(not_empty());
+  info->add_option("RECORDING", recordings, "Data or metadata files, or folders to search")
+      ->required()
+      ->check(not_empty());
   info->add_flag("--json", as_json, "Print a JSON array, with every column's details");
   add_overrides(*info, overrides, "Describe a raw file that has no sidecar: input.channels=64");
 
@@ -140,6 +154,7 @@ int main(int argc, char** argv) {
   try {
     start_logging();
     handle_signals();
+    allow_many_files();
     return dispatch(argc, argv);
   } catch (const Stopped& stop) {
     spdlog::error("stopped by signal {}", stop.signal);

@@ -1,6 +1,7 @@
 #include "commands.h"
 #include "console.h"
 #include "failure.h"
+#include "io/search.h"
 #include "tables.h"
 
 namespace dspk {
@@ -8,24 +9,27 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A config for each recording.
-std::vector<Config> configs_for(const RunArguments& arguments) {
-  Config config = checked_config(arguments.config, arguments.overrides);
-  if (arguments.output) config.values["output"]["dir"] = *arguments.output;
+Json failed_line(const Json& input) {
+  const Json& path = input.contains("files") && input["files"].is_array() ? input["files"][0] : input["path"];
+  return {
+      {"recording", path}, {"status", "failed"}, {"output", nullptr}, {"spikes", nullptr}, {"seconds", 0}};
+}
+
+/// The `input` for each file or folder that was named.
+std::vector<Json> named_inputs(Config& config, const RunArguments& arguments) {
   if (arguments.recordings.empty()) {
-    if (!config["input"].has("path"))
+    if (!config["input"].has("path") && !config["input"].has("files")) {
       config.place.fail("no recording: name one after the config, or set input.path");
-    return {config};
+    }
+    return {config.values["input"]};
   }
-  const std::string pattern = config["output"].find<std::string>("dir").value_or("{name}");
-  if (arguments.recordings.size() > 1 && pattern.find("{name}") == std::string::npos) {
-    throw Error(Blame::config,
-                "several recordings would share {}; put {{name}} in it, as in -o 'out/{{name}}'", pattern);
+  std::vector<Json> inputs;
+  for (const std::string& recording : arguments.recordings) {
+    Json& input = inputs.emplace_back(config.values["input"]);
+    input.erase("files");
+    input["path"] = fs::absolute(recording).string();
   }
-  std::vector<Config> configs(arguments.recordings.size(), config);
-  for (size_t i = 0; i < configs.size(); ++i)
-    configs[i].values["input"]["path"] = fs::absolute(arguments.recordings[i]).string();
-  return configs;
+  return inputs;
 }
 
 /// Runs recordings one after another on one device, which is opened when the first needs it.
@@ -33,28 +37,44 @@ class Batch {
  public:
   explicit Batch(const RunArguments& arguments) : arguments_(arguments) {}
 
-  /// Returns the exit code. Throws if the failure would hit every recording.
-  int run(const Config& config) {
+  int exit_code() const { return exit_code_; }
+
+  /// The recordings that `input` names. Finding none counts as a failed recording.
+  std::vector<Json> search(const Json& input, const Place& place) {
+    std::vector<Json> found;
+    Json line = failed_line(input);
+    if (!succeeds(line, [&] { found = find_recordings(input, place, Streams::spike_band); })) print(line);
+    return found;
+  }
+
+  void run(const Config& config) {
     const Stopwatch watch;
-    Json line = {{"recording", config.values["input"]["path"]},
-                 {"status", "failed"},
-                 {"output", nullptr},
-                 {"spikes", nullptr}};
-    std::optional<Failure> failure;
-    try {
-      attempt(config, line);
-    } catch (const std::exception& error) {
-      failure = explain(error);
-      if (failure->blame != Blame::recording) throw;
-      spdlog::error("{}", failure->message);
-    }
+    Json line = failed_line(config.values["input"]);
+    succeeds(line, [&] { attempt(config, line); });
     line["seconds"] = std::round(1000 * watch.seconds()) / 1000;
-    if (failure) line["error"] = failure->message;
-    if (!arguments_.dry_run) print_output(json_line(line) + "\n");
-    return failure ? static_cast<int>(failure->blame) : 0;
+    print(line);
   }
 
  private:
+  /// Reports a failure of one recording. Throws one that would hit them all.
+  bool succeeds(Json& line, const std::function<void()>& action) {
+    try {
+      action();
+      return true;
+    } catch (const std::exception& error) {
+      const Failure failure = explain(error);
+      if (failure.blame != Blame::recording) throw;
+      spdlog::error("{}", failure.message);
+      line["error"] = failure.message;
+      exit_code_ = static_cast<int>(failure.blame);
+      return false;
+    }
+  }
+
+  void print(const Json& line) const {
+    if (!arguments_.dry_run) print_output(json_line(line) + "\n");
+  }
+
   void attempt(const Config& config, Json& line) {
     const Stopwatch watch;
     ProgressBar bar;
@@ -63,6 +83,9 @@ class Batch {
                      .threads = arguments_.threads.value_or(allowed_cores()),
                      .force = arguments_.force,
                      .on_progress = [&](const Progress& progress) { bar.show(progress); }});
+    const RecordingInfo& recording = job.recording().info();
+    line["recording"] = recording.path.string();
+    if (recording.stream) line["stream"] = *recording.stream;
     line["output"] = job.output().string();
     if (arguments_.dry_run) return print_output(plan_text(job, chosen_device()));
 
@@ -92,17 +115,31 @@ class Batch {
 
   const RunArguments& arguments_;
   std::unique_ptr<Device> device_;
+  int exit_code_ = 0;
 };
 
 }  // namespace
 
 int run_command(const RunArguments& arguments) {
-  const std::vector<Config> configs = configs_for(arguments);
+  Config config = checked_config(arguments.config, arguments.overrides);
+  if (arguments.output) config.values["output"]["dir"] = *arguments.output;
   limit_cpu_threads(arguments.threads.value_or(allowed_cores()));
+
   Batch batch(arguments);
-  int code = 0;
-  for (const Config& config : configs) code = std::max(code, batch.run(config));
-  return code;
+  std::vector<Json> inputs;
+  for (const Json& named : named_inputs(config, arguments)) {
+    for (Json& input : batch.search(named, config.place / "input")) inputs.push_back(std::move(input));
+  }
+  const std::string pattern = config["output"].find<std::string>("dir").value_or("{name}");
+  if (inputs.size() > 1 && pattern.find("{name}") == std::string::npos) {
+    throw Error(Blame::config, "{} recordings would share {}; put {{name}} in it, as in -o 'out/{{name}}'",
+                inputs.size(), pattern);
+  }
+  for (const Json& input : inputs) {
+    config.values["input"] = input;
+    batch.run(config);
+  }
+  return batch.exit_code();
 }
 
 }  // namespace dspk

@@ -5,6 +5,9 @@
 #include "config/schema.h"
 #include "console.h"
 #include "failure.h"
+#include "io/description.h"
+#include "io/open.h"
+#include "io/search.h"
 #include "tables.h"
 
 namespace dspk {
@@ -19,17 +22,25 @@ int info_command(const std::vector<std::string>& recordings, const std::vector<s
   int code = 0;
   std::vector<RecordingInfo> infos;
   Json descriptions = Json::array();
-  for (const std::string& path : recordings) {
-    Json input = config["input"];
-    input["path"] = path;
-    Warnings warnings;
+  const auto reporting = [&](const std::function<void()>& action) {
     try {
-      infos.push_back(open_recording(input, place / "input", warnings)->info());
-      descriptions.push_back(describe(infos.back()));
+      action();
     } catch (const std::exception& error) {
       const Failure failure = explain(error);
       spdlog::error("{}", failure.message);
       code = std::max(code, static_cast<int>(failure.blame));
+    }
+  };
+  for (const std::string& path : recordings) {
+    config["input"]["path"] = path;
+    std::vector<Json> inputs;
+    reporting([&] { inputs = find_recordings(config["input"], place / "input", Streams::all); });
+    for (Json& input : inputs) {
+      reporting([&] {
+        Warnings warnings;
+        infos.push_back(open_recording(input, place / "input", 1, warnings)->info());
+        descriptions.push_back(describe(infos.back()));
+      });
     }
   }
   if (as_json) print_output(json_text(descriptions));

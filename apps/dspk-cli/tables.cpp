@@ -22,6 +22,43 @@ std::string columns_text(const RecordingInfo& info) {
   return table_text(rows);
 }
 
+std::string roles_text(const RecordingInfo& info) {
+  std::map<Role, int> counts;
+  for (const Column& column : info.columns) ++counts[column.role];
+  std::vector<std::string> parts;
+  for (const auto& [role, count] : counts)
+    parts.push_back(fmt::format("{} {}", count, Json(role).get<std::string>()));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string gains_text(const RecordingInfo& info) {
+  std::set<double> gains;
+  for (const Column& column : info.columns) {
+    if (column.role == Role::signal) gains.insert(column.gain_uv);
+  }
+  if (gains.empty()) return "-";
+  return fmt::format("{:g}", *gains.begin()) +
+         (gains.size() > 1 ? fmt::format(" to {:g}", *gains.rbegin()) : "");
+}
+
+std::string geometry_text(const RecordingInfo& info) {
+  std::set<double> xs;
+  std::set<double> ys;
+  std::set<int> groups;
+  for (const auto& [role, gain, offset, shift, site] : info.columns) {
+    if (role != Role::signal) continue;
+    if (site.group) groups.insert(*site.group);
+    if (!site.position_um) continue;
+    xs.insert((*site.position_um)[0]);
+    ys.insert((*site.position_um)[1]);
+  }
+  std::vector<std::string> parts;
+  if (!xs.empty())
+    parts.push_back(fmt::format("{:g} x {:g} um", *xs.rbegin() - *xs.begin(), *ys.rbegin() - *ys.begin()));
+  if (groups.size() > 1) parts.push_back(fmt::format("{} groups", groups.size()));
+  return parts.empty() ? "-" : fmt::format("{}", fmt::join(parts, ", "));
+}
+
 std::string stages_text(const Chain& chain, const ChunkPlan& plan) {
   Rows rows = {{"stage", "channels", "rate_hz", "samples", "at a time", ""}};
   for (const Node& node : chain.nodes) {
@@ -50,29 +87,15 @@ std::string table_text(const Rows& rows) {
 }
 
 std::string recordings_text(const std::vector<RecordingInfo>& recordings) {
-  Rows rows = {
-      {"format", "dtype", "signal", "sync", "rate_hz", "seconds", "gain_uv", "geometry", "groups", "path"}};
+  Rows rows = {{"format", "stream", "dtype", "columns", "rate_hz", "seconds", "gain_uv", "geometry", "path"}};
   for (const RecordingInfo& info : recordings) {
-    size_t signals = 0;
-    bool has_geometry = false;
-    std::set<double> gains;
-    std::set<int> groups;
-    for (const Column& column : info.columns) {
-      if (column.role != Role::signal) continue;
-      ++signals;
-      has_geometry = column.site.position_um.has_value();
-      gains.insert(column.gain_uv);
-      if (column.site.group) groups.insert(*column.site.group);
-    }
-    std::string gain = gains.empty() ? "-" : fmt::format("{:g}", *gains.begin());
-    if (gains.size() > 1) gain += fmt::format(" to {:g}", *gains.rbegin());
+    const double seconds = static_cast<double>(info.samples.value_or(0)) / info.sample_rate_hz;
     rows.push_back(
-        {info.format, std::string(info.dtype.name), std::to_string(signals),
-         std::to_string(info.columns.size() - signals), fmt::format("{:.10g}", info.sample_rate_hz),
-         info.samples ? fmt::format("{:.3f}", static_cast<double>(*info.samples) / info.sample_rate_hz)
-                      : "no data",
-         gain, has_geometry ? "yes" : "no", groups.empty() ? "-" : std::to_string(groups.size()),
-         info.path.string()});
+        {info.format, info.stream.value_or("-"), info.stored.value_or(std::string(info.dtype.name)),
+         roles_text(info), fmt::format("{:.10g}", info.sample_rate_hz),
+         info.samples ? fmt::format("{:.3f}", seconds) : "no data", gains_text(info), geometry_text(info),
+         info.path.string() +
+             (info.parts.size() > 1 ? fmt::format(" and {} more", info.parts.size() - 1) : "")});
   }
   return table_text(rows);
 }

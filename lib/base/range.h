@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <vector>
 
 namespace dspk {
 
@@ -13,6 +14,7 @@ struct Range {
   int64_t size() const { return end - begin; }
   bool empty() const { return end <= begin; }
   bool contains(int64_t sample) const { return begin <= sample && sample < end; }
+  Range shifted(int64_t by) const { return {begin + by, end + by}; }
   Range widened(int64_t margin) const { return {begin - margin, end + margin}; }
   Range within(Range bounds) const { return {std::max(begin, bounds.begin), std::min(end, bounds.end)}; }
   /// The smallest range that covers both.
@@ -21,6 +23,18 @@ struct Range {
     return {std::min(begin, other.begin), std::max(end, other.end)};
   }
 };
+
+/// Sorted, without the empty ones, and with those that touch made one.
+inline std::vector<Range> merged(std::vector<Range> ranges) {
+  std::erase_if(ranges, [](Range range) { return range.empty(); });
+  std::sort(ranges.begin(), ranges.end(), [](Range a, Range b) { return a.begin < b.begin; });
+  std::vector<Range> result;
+  for (const Range range : ranges) {
+    if (result.empty() || range.begin > result.back().end) result.push_back(range);
+    result.back() = result.back().with(range);
+  }
+  return result;
+}
 
 // All for a positive divisor, and a value of either sign.
 template <class Integer>

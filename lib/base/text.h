@@ -1,11 +1,20 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace dspk {
+
+std::string_view trimmed(std::string_view text);
+
+/// The trimmed pieces between any of the `separators`, without the empty ones.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators);
+
+/// A finite number that is all of `text`, in any locale.
+std::optional<double> parse_number(std::string_view text);
 
 /// Lower case, with no spaces around: the form in which keys and choices are compared.
 std::string folded(std::string_view text);

@@ -19,11 +19,15 @@ std::string preset_suggestion(const std::string& name) {
 }
 
 void anchor_paths(Json& config, const fs::path& folder) {
-  for (const auto& [section, key] : {std::pair{"input", "path"}, {"output", "dir"}}) {
-    if (!config.contains(section) || !config[section].contains(key)) continue;
-    Json& path = config[section][key];
+  const auto anchor = [&](Json& path) {
     if (path.is_string() && !path.get<std::string>().empty())
       path = (folder / path.get<std::string>()).string();
+  };
+  for (const auto& [section, key] :
+       {std::pair{"input", "path"}, {"input", "probe"}, {"input", "files"}, {"output", "dir"}}) {
+    if (!config.contains(section) || !config[section].contains(key)) continue;
+    // A value that is not a list iterates as itself.
+    for (Json& path : config[section][key]) anchor(path);
   }
 }
 

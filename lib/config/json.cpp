@@ -10,10 +10,9 @@
 namespace dspk {
 namespace {
 
-constexpr size_t kMaxBytes = size_t{16} << 20;
+constexpr size_t kMaxBytes = size_t{64} << 20;
 constexpr int kMaxDepth = 32;
 constexpr size_t kMaxKeysInObject = 1000;
-constexpr int kMaxObjects = 10'000;
 
 Json with_folded_keys(Json value) {
   if (value.is_array()) {
@@ -45,11 +44,10 @@ std::string indented(const Json& value, const std::string& indent) {
 
 Json parse_json(std::string_view text, const Place& place) {
   std::vector<std::set<std::string>> open_objects;
-  int objects = 0;
+  // The guard keeps nothing, since the library's filtering takes time with the square of a list's length.
   const auto guard = [&](int depth, Json::parse_event_t event, const Json& parsed) {
     if (depth > kMaxDepth) place.fail("nested deeper than the limit of {} levels", kMaxDepth);
     if (event == Json::parse_event_t::object_start) {
-      if (++objects > kMaxObjects) place.fail("more than the limit of {} objects", kMaxObjects);
       open_objects.emplace_back();
     } else if (event == Json::parse_event_t::object_end) {
       open_objects.pop_back();
@@ -60,29 +58,36 @@ Json parse_json(std::string_view text, const Place& place) {
         place.fail("more than the limit of {} keys in an object", kMaxKeysInObject);
       }
     }
-    return true;
+    return event == Json::parse_event_t::object_start || event == Json::parse_event_t::array_start ||
+           event == Json::parse_event_t::key;
   };
   try {
-    return with_folded_keys(Json::parse(text, guard, /*allow_exceptions=*/true, /*ignore_comments=*/true));
+    const auto parse = [&](const Json::parser_callback_t& callback) {
+      return Json::parse(text, callback, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+    };
+    parse(guard);
+    return with_folded_keys(parse(nullptr));
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();
     place.fail("not valid JSON in UTF-8: {:.300}", message.substr(message.find("] ") + 2));
   }
 }
 
-Json read_json(const Place& place) {
+std::string read_text(const Place& place) {
   std::ifstream file(place.file, std::ios::binary);
   std::string text;
   std::string piece(size_t{1} << 16, '\0');
   while (file.read(piece.data(), std::ssize(piece)) || file.gcount() > 0) {
     text.append(piece, 0, file.gcount());
     if (text.size() > kMaxBytes)
-      place.fail("larger than the limit of {} for a JSON file", size_text(kMaxBytes));
+      place.fail("larger than the limit of {} for a config or metadata", size_text(kMaxBytes));
   }
   if (!file.eof()) place.fail("cannot read: {}", std::strerror(errno));
   if (text.empty()) place.fail("the file is empty");
-  return parse_json(text, place);
+  return text;
 }
+
+Json read_json(const Place& place) { return parse_json(read_text(place), place); }
 
 std::string json_line(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);

@@ -28,6 +28,12 @@ struct Place {
   }
 };
 
+/// A file that belongs to a recording.
+inline Place file_place(const std::filesystem::path& path) { return {path.string(), Blame::recording}; }
+
+/// The content of the file that `place` names. Fails if it is empty, or larger than any config or metadata.
+std::string read_text(const Place& place);
+
 /// Allows comments and a byte-order mark, and folds keys to lower case. Refuses a key given twice.
 Json parse_json(std::string_view text, const Place& place);
 

@@ -1,7 +1,6 @@
 #include "config/overrides.h"
 
 #include <charconv>
-#include <sstream>
 
 #include "base/text.h"
 
@@ -9,13 +8,6 @@ namespace dspk {
 namespace {
 
 constexpr size_t kMaxKeyParts = 8;
-
-std::vector<std::string> key_parts(const std::string& key) {
-  std::vector<std::string> parts;
-  std::istringstream stream(key);
-  for (std::string part; std::getline(stream, part, '.');) parts.push_back(folded(part));
-  return parts;
-}
 
 Json& only_step(Json& config, const std::string& op, const Place& place) {
   std::vector<std::string> known = {"input", "chain", "fit", "output"};
@@ -50,7 +42,9 @@ Json& member(Json& parent, const std::string& part, const Place& place) {
 void apply_override(Json& config, const std::string& assignment) {
   const Place place{fmt::format("--set {:.100}", assignment)};
   const size_t equals = assignment.find('=');
-  const std::vector<std::string> parts = key_parts(assignment.substr(0, equals));
+  std::vector<std::string> parts;
+  for (const std::string_view part : split(std::string_view(assignment).substr(0, equals), "."))
+    parts.push_back(folded(part));
   if (equals == std::string::npos || parts.size() < 2 || parts.size() > kMaxKeyParts) {
     place.fail("expected KEY=VALUE, such as detect.threshold=4.5 or input.channels=64");
   }

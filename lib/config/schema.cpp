@@ -11,6 +11,8 @@ Json boolean() { return {{"type", {"boolean"}}}; }
 
 Json text() { return {{"type", {"string"}}, {"minLength", 1}}; }
 
+Json any_text() { return {{"type", {"string"}}}; }
+
 Json choice(const std::vector<std::string>& words) { return {{"type", {"string"}}, {"enum", words}}; }
 
 Json integer(int64_t least, int64_t most) {
@@ -56,6 +58,12 @@ Json object(const std::vector<Key>& keys) {
           {"additionalProperties", false}};
 }
 
+Json with_others(const std::vector<Key>& keys) {
+  Json schema = object(keys);
+  schema["additionalProperties"] = true;
+  return schema;
+}
+
 Json one_of(const std::vector<Json>& objects) { return {{"type", {"object"}}, {"oneOf", objects}}; }
 
 }  // namespace type
@@ -84,7 +92,7 @@ Json checked_number(const Json& value, const Json& schema, const Place& place) {
   const bool above_zero = schema.contains("exclusiveMinimum");
   const double least = schema.value("minimum", 0.0);
   const double most = schema["maximum"];
-  if (number < least || number > most || (above_zero && number == 0)) {
+  if (!(number >= least && number <= most) || (above_zero && number == 0)) {
     place.fail("{} is out of range; it must be {} {} and at most {}", number,
                above_zero ? "above" : "at least", least, most);
   }
@@ -105,7 +113,8 @@ std::string chosen(const std::string& text, const Json& choices, const Place& pl
 
 Json checked_text(const std::string& text, const Json& schema, const Place& place) {
   if (schema.contains("enum")) return chosen(text, schema["enum"], place);
-  if (text.empty() || text.find('\0') != std::string::npos) place.fail("must not be empty or hold a NUL");
+  if ((text.empty() && schema.contains("minLength")) || text.find('\0') != std::string::npos)
+    place.fail("must not be empty or hold a NUL");
   return text;
 }
 
@@ -124,14 +133,15 @@ Json checked_list(const Json& list, const Json& schema, const Place& place) {
 Json checked_object(const Json& object, const Json& schema, const Place& place) {
   const Json& properties = schema["properties"];
   for (const auto& item : object.items()) {
-    if (properties.contains(item.key())) continue;
+    if (properties.contains(item.key()) || schema["additionalProperties"] == true) continue;
     std::vector<std::string> known;
     for (const auto& property : properties.items()) known.push_back(property.key());
     place.fail("unknown key '{:.60}'; {}", item.key(), suggestion(item.key(), known));
   }
   for (const std::string name : schema["required"]) {
     if (!object.contains(name)) {
-      place.fail("'{}' is missing. {}", name, properties[name]["description"].get<std::string>());
+      const std::string help = properties[name]["description"];
+      place.fail("'{}' is missing{}{}", name, help.empty() ? "" : ". ", help);
     }
   }
   Json result = Json::object();

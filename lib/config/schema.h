@@ -25,6 +25,7 @@ namespace type {
 
 Json boolean();
 Json text();
+Json any_text();  ///< May be empty.
 Json choice(const std::vector<std::string>& words);
 Json integer(int64_t least, int64_t most);
 Json number(double least, double most);
@@ -34,6 +35,8 @@ Json list(const Json& item, size_t least, size_t most);
 Json one_or_list(const Json& item, size_t most);
 Json or_null(Json type);
 Json object(const std::vector<Key>& keys);
+/// An object of another program's, whose other keys are passed over.
+Json with_others(const std::vector<Key>& keys);
 /// One of several objects, told apart by their key "op".
 Json one_of(const std::vector<Json>& objects);
 

@@ -20,6 +20,12 @@ class File {
   ~File();
 
   void read(std::span<std::byte> bytes, int64_t offset) const;
+  template <class T>
+  T value_at(int64_t offset) const {
+    T value{};
+    read(std::as_writable_bytes(std::span(&value, 1)), offset);
+    return value;
+  }
   void write(std::span<const std::byte> bytes, int64_t offset) const;
   void write(std::string_view text) const { write(std::as_bytes(std::span(text)), 0); }
   /// Waits until what was written is on the disk.

@@ -1,57 +1,37 @@
 #include "io/recording.h"
 
-#include <cmath>
+#include <cstring>
 
 #include "base/text.h"
-#include "config/schema.h"
-#include "io/raw.h"
 
 namespace dspk {
 
-Json input_schema() {
-  std::vector<Key> keys = {{"path", type::text(), "The data file, or its sidecar."}};
-  for (const Key& key : raw_keys()) keys.push_back(key);
-  keys.push_back(
-      {"start_s", type::number(0, 1e9), "Where to start. Spike times still count from the file's start."});
-  keys.push_back(
-      {"end_s", type::positive(1e9), "Where to end. With it, a cut-off file's whole frames are read."});
-  return type::object(keys);
-}
-
-std::unique_ptr<Recording> open_recording(Json& input, const Place& place, Warnings& warnings) {
-  return open_raw(input, place, warnings);
-}
-
-Range selected_samples(const RecordingInfo& info, const Settings& input, Warnings& warnings) {
-  if (!info.samples) {
-    throw Error(Blame::recording, "{}: no data file (.bin, .dat or .raw) of the same name lies beside it",
-                info.path.string());
+void copy_samples(const Strips& strips, Range part, std::span<const std::byte> from, Range from_range,
+                  std::span<std::byte> to, Range to_range) {
+  for (int64_t i = 0; i < strips.count && !part.empty(); ++i) {
+    std::memcpy(&to[strips.offset(i, part.begin - to_range.begin, to_range.size())],
+                &from[strips.offset(i, part.begin - from_range.begin, from_range.size())],
+                part.size() * strips.sample_bytes);
   }
-  const int64_t samples = *info.samples;
-  const double duration = static_cast<double>(samples) / info.sample_rate_hz;
-  const double start_s = input.find<double>("start_s").value_or(0);
-  const double end_s = input.find<double>("end_s").value_or(duration);
-  if (input.has("end_s") && end_s <= start_s) input.wrong("end_s").fail("{} is not after start_s", end_s);
-
-  const Range range{std::llround(start_s * info.sample_rate_hz), std::llround(end_s * info.sample_rate_hz)};
-  if (range.begin >= samples) {
-    input.unsuited("start_s").fail("{} is not before the recording's end at {:.6g} s", start_s, duration);
-  }
-  if (range.empty()) input.unsuited("end_s").fail("the stretch that ends at {} s holds no sample", end_s);
-  if (range.end > samples) warnings.add("end_s is {}, but the recording ends at {:.6g} s", end_s, duration);
-  return range.within({0, samples});
 }
 
 std::string recording_name(const RecordingInfo& info) {
   const std::filesystem::path path = std::filesystem::weakly_canonical(info.path);
-  return fmt::format("{}-{:.8}", path.stem().string(), digest(path.string()));
+  std::string identity = path.string() + '\n' + info.stream.value_or("");
+  for (const Part& part : info.parts)
+    identity += '\n' + std::filesystem::weakly_canonical(part.path).string();
+  // Some formats give every recording's file the same name, and only the folder says something.
+  const std::string stem = path.stem().string();
+  const bool is_stock_name = stem == "continuous" || stem == "amplifier" || stem == "info";
+  return fmt::format("{:.150}-{:.8}", is_stock_name ? path.parent_path().filename().string() : stem,
+                     digest(identity));
 }
 
 Json describe(const RecordingInfo& info) {
   Json result = {{"path", info.path.string()},
-                 {"stream", nullptr},
+                 {"stream", info.stream ? Json(*info.stream) : Json()},
                  {"format", info.format},
-                 {"dtype", info.dtype.name},
+                 {"dtype", info.stored.value_or(std::string(info.dtype.name))},
                  {"layout", info.layout},
                  {"channels", info.columns.size()},
                  {"samples", info.samples ? Json(*info.samples) : Json()},
@@ -63,11 +43,18 @@ Json describe(const RecordingInfo& info) {
     result["gain_uv"].push_back(column.gain_uv);
     result["offset_uv"].push_back(column.offset_uv);
     result["positions_um"].push_back(position ? Json(*position) : Json());
-    result["groups"].push_back(column.role == Role::signal ? column.site.group.value_or(0) : -1);
+    result["groups"].push_back(column.site.group.value_or(column.role == Role::signal ? 0 : -1));
     result["sample_shifts"].push_back(column.sample_shift);
     result["roles"].push_back(column.role);
   }
   if (!has_geometry) result["positions_um"] = nullptr;
+  for (const Part& part : info.parts) {
+    result["files"].push_back(
+        {{"path", part.path.string()}, {"first_sample", part.first_sample}, {"samples", part.samples}});
+  }
+  for (const Range gap : info.gaps) result["gaps"].push_back({gap.begin, gap.end});
+  for (const Jump jump : info.jumps)
+    result["timestamp_jumps"].push_back({{"sample", jump.sample}, {"missing", jump.missing}});
   return result;
 }
 

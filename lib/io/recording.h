@@ -11,16 +11,15 @@
 
 #include "base/range.h"
 #include "base/site.h"
-#include "base/warnings.h"
-#include "config/settings.h"
 #include "io/layout.h"
 
 namespace dspk {
 
 inline constexpr int kMaxChannels = 4096;
 
-enum class Role { signal, sync };
-NLOHMANN_JSON_SERIALIZE_ENUM(Role, {{Role::signal, "signal"}, {Role::sync, "sync"}})
+enum class Role { signal, unused, sync, aux };
+NLOHMANN_JSON_SERIALIZE_ENUM(
+    Role, {{Role::signal, "signal"}, {Role::unused, "unused"}, {Role::sync, "sync"}, {Role::aux, "aux"}})
 
 struct Column {
   Role role = Role::signal;
@@ -28,19 +27,56 @@ struct Column {
   double offset_uv = 0;
   double sample_shift = 0;
   Site site;
+
+  bool operator==(const Column&) const = default;
+};
+
+/// A file's place among those that one acquisition wrote in turn.
+struct SeriesPlace {
+  std::string series;        ///< The same for all of them.
+  int64_t order = 0;         ///< Files with equal orders sort by name.
+  int64_t first_sample = 0;  ///< On the acquisition's clock.
+  bool is_32_bit = false;    ///< Whether that clock wraps around.
+};
+
+/// One of the files of a joined recording.
+struct Part {
+  std::filesystem::path path;
+  int64_t first_sample = 0;  ///< Where its sample 0 lies in the whole.
+  int64_t samples = 0;
+};
+
+/// A place where the timestamps do not advance by one sample.
+struct Jump {
+  int64_t sample = 0;   ///< The first one after it.
+  int64_t missing = 0;  ///< Negative if time runs back.
 };
 
 struct RecordingInfo {
   std::filesystem::path path;
-  std::vector<std::filesystem::path> files;  ///< All that are read, metadata included.
+  std::optional<std::string> stream;
   std::string format;
-  Dtype dtype;
+  Dtype dtype = kFloat32;             ///< Of the bytes that read() gives.
+  std::optional<std::string> stored;  ///< The file's own type, where the reader converts it.
   Layout layout = Layout::time_major;
   double sample_rate_hz = 0;
   std::optional<int64_t> samples;  ///< None for metadata without its data file.
   std::vector<Column> columns;
 
+  std::vector<std::filesystem::path> data_files;
+  std::vector<std::filesystem::path> metadata_files;
+  std::vector<Part> parts;
+  std::vector<Range> gaps;  ///< Between the parts. They read as straight lines.
+  std::vector<Jump> jumps;
+  std::optional<SeriesPlace> place;
+  /// Shared by an original and its processed copies, so that a search can leave the copies out.
+  std::string origin;
+  bool is_copy = false;
+  /// Why the geometry that this format should give is unknown. An error, unless the config gives one.
+  std::optional<std::string> geometry_fault;
+
   int64_t frame_bytes() const { return std::ssize(columns) * dtype.bytes; }
+  Strips strips() const { return {layout, std::ssize(columns), dtype}; }
 };
 
 class Recording {
@@ -49,25 +85,29 @@ class Recording {
   virtual ~Recording() = default;
 
   const RecordingInfo& info() const { return info_; }
+  RecordingInfo& info() { return info_; }
 
   /// Copies `part` of the samples, as stored, to its place in `bytes`, which holds the samples of `whole` in
   /// the recording's layout. Several threads may read at once.
   virtual void read(Range part, Range whole, std::span<std::byte> bytes) const = 0;
 
+  // For formats that decode in large blocks.
+  /// Until the next call, these ranges will be read several times over. Not while reads are under way.
+  virtual void expect(const std::vector<Range>& /*ranges*/) const {}
+  /// Frees what was decoded for reads that are over.
+  virtual void rest() const {}
+  /// The memory that it takes while streaming.
+  virtual int64_t cache_bytes() const { return 0; }
+
  private:
   RecordingInfo info_;
 };
 
-/// The schema of a config's `input`.
-Json input_schema();
+/// Copies the samples of `part` between two arrays of one layout, which hold `from_range` and `to_range`.
+void copy_samples(const Strips& strips, Range part, std::span<const std::byte> from, Range from_range,
+                  std::span<std::byte> to, Range to_range);
 
-/// Opens `input.path`. What the recording's own metadata says is written into `input`.
-std::unique_ptr<Recording> open_recording(Json& input, const Place& place, Warnings& warnings);
-
-/// The samples that `start_s` and `end_s` select. Fails if there are none.
-Range selected_samples(const RecordingInfo& info, const Settings& input, Warnings& warnings);
-
-/// What `{name}` stands for: readable, and different for different files.
+/// What `{name}` stands for: readable, and different for different recordings.
 std::string recording_name(const RecordingInfo& info);
 
 /// What `info --json` prints.

@@ -21,7 +21,7 @@ Json stamped() {
 
 std::optional<Json> read_record(const fs::path& path) {
   if (!fs::exists(path)) return std::nullopt;
-  const Place place{path.string(), Blame::recording};
+  const Place place = file_place(path);
   Json record = read_json(place);
   const auto is_inside = [](const Json& file) {
     if (!file.contains("name") || !file["name"].is_string()) return false;
@@ -50,7 +50,7 @@ bool is_intact(const fs::path& folder, const Json& run) {
 
 ResultFolder::ResultFolder(fs::path path, std::vector<fs::path> inputs)
     : path_(std::move(path)), inputs_(std::move(inputs)) {
-  const Place place{path_.string(), Blame::recording};
+  const Place place = file_place(path_);
   std::error_code error;
   is_new_ = fs::create_directories(path_, error);
   if (error) place.fail("cannot make the output folder: {}", error.message());

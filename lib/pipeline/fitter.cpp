@@ -52,11 +52,32 @@ std::vector<Range> fit_pieces(int64_t samples, int64_t wanted, int64_t cost) {
   return pieces;
 }
 
+std::vector<Range> around(const std::vector<Range>& masks, const std::vector<Range>& pieces) {
+  std::vector<Range> result;
+  auto mask = masks.begin();
+  int64_t skipped = 0;
+  for (Range rest : pieces) {
+    while (!rest.empty()) {
+      for (; mask != masks.end() && mask->begin <= rest.begin + skipped; ++mask) skipped += mask->size();
+      const Range piece = rest.shifted(skipped).within({0, mask == masks.end() ? INT64_MAX : mask->begin});
+      result.push_back(piece);
+      rest.begin += piece.size();
+    }
+  }
+  return result;
+}
+
 void Fitter::prepare_all(const std::function<void(double)>& on_stage) {
+  std::vector<std::vector<Range>> all_pieces;
+  for (int node = 0; chain_.lowest_learning_rate_hz && node < std::ssize(chain_.nodes); ++node) {
+    all_pieces.push_back(chain_.nodes[node].stage->makes_signal() ? pieces(node) : std::vector<Range>());
+  }
+  runner_.expect(all_pieces);
   for (current_ = 0; current_ < chain_.nodes.size(); ++current_) {
     on_stage(static_cast<double>(current_) / static_cast<double>(chain_.nodes.size()));
     chain_.nodes[current_].stage->prepare(device_, *this);
   }
+  runner_.expect({});
 }
 
 std::vector<Range> Fitter::pieces(int node) const {
@@ -66,7 +87,12 @@ std::vector<Range> Fitter::pieces(int node) const {
     cost = std::max<int64_t>(cost, std::llround(static_cast<double>(chain_.nodes[i].stage->tile()) * ratio));
   }
   const Stream& stream = chain_.stream(node);
-  return fit_pieces(stream.samples, std::max<int64_t>(1, std::llround(seconds_ * stream.rate_hz)), cost);
+  const std::vector<Range> masks = stream.masked();
+  int64_t usable = stream.samples;
+  for (const Range mask : masks) usable -= mask.size();
+  if (usable == 0) throw Error(Blame::recording, "the stretch to read lies wholly in a gap between files");
+  return around(masks,
+                fit_pieces(usable, std::max<int64_t>(1, std::llround(seconds_ * stream.rate_hz)), cost));
 }
 
 void Fitter::visit(int node, const std::function<void(const Block&, Range)>& visitor) {

@@ -14,6 +14,9 @@ double default_fit_seconds(const Chain& chain);
 /// the number of samples that must be read to produce even one.
 std::vector<Range> fit_pieces(int64_t samples, int64_t wanted, int64_t cost);
 
+/// Lays ascending `pieces` of a stream from which `masks` were cut out back onto the whole stream.
+std::vector<Range> around(const std::vector<Range>& masks, const std::vector<Range>& pieces);
+
 class Fitter : private Fit {
  public:
   Fitter(Device& device, Chain& chain, Runner& runner, ResultFolder& folder, double seconds)

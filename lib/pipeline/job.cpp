@@ -1,6 +1,8 @@
 #include "pipeline/job.h"
 
 #include "base/stopwatch.h"
+#include "io/description.h"
+#include "io/open.h"
 #include "pipeline/fitter.h"
 #include "stages/steps.h"
 
@@ -24,7 +26,8 @@ nlohmann::json deciding(const Json& run) {
   auto parts = nlohmann::json::parse(
       json_line({{"config", run.value("config", Json::object())}, {"input", run.value("input", Json())}}));
   parts["config"].erase("output");
-  parts["config"]["input"].erase("path");
+  // `input` has what these lead to, however they were written.
+  for (const char* key : {"path", "files", "stream"}) parts["config"]["input"].erase(key);
   return parts;
 }
 
@@ -54,6 +57,8 @@ const Json& full_schema() {
 
 Config checked_config(const std::string& source, const std::vector<std::string>& overrides) {
   Config config = load_config(source, overrides, full_schema());
+  if (config["input"].has("path") && config["input"].has("files"))
+    config["input"].wrong("files").fail("give path or files, not both");
   check_order(config.values["chain"], config.place / "chain");
   return config;
 }
@@ -61,7 +66,8 @@ Config checked_config(const std::string& source, const std::vector<std::string>&
 Job::Job(Config config, RunOptions options)
     : config_(std::move(config)),
       options_(std::move(options)),
-      recording_(open_recording(config_.values["input"], config_.place / "input", warnings_)) {
+      recording_(
+          open_recording(config_.values["input"], config_.place / "input", options_.threads, warnings_)) {
   const RecordingInfo& info = recording_->info();
   auto source = std::make_unique<Source>(*recording_, selected_samples(info, config_["input"], warnings_),
                                          options_.threads);
@@ -81,14 +87,20 @@ Job::Job(Config config, RunOptions options)
 
 Json Job::input_identity() const {
   const RecordingInfo& info = recording_->info();
-  const auto modified = std::chrono::file_clock::to_sys(fs::last_write_time(info.path)).time_since_epoch();
-  return {{"path", fs::canonical(info.path).string()},
-          {"format", info.format},
-          {"bytes", fs::file_size(info.path)},
-          {"modified_ns", std::chrono::nanoseconds(modified).count()},
-          {"channels", info.columns.size()},
-          {"samples", info.samples.value_or(0)},
-          {"sample_rate_hz", info.sample_rate_hz}};
+  Json identity = describe(info);
+  identity["path"] = fs::canonical(info.path).string();
+  for (size_t i = 0; i < info.parts.size(); ++i)
+    identity["files"][i]["path"] = fs::canonical(info.parts[i].path).string();
+  uintmax_t bytes = 0;
+  auto modified = fs::file_time_type::min();
+  for (const fs::path& file : info.data_files) {
+    bytes += fs::file_size(file);
+    modified = std::max(modified, fs::last_write_time(file));
+  }
+  identity["bytes"] = bytes;
+  identity["modified_ns"] =
+      std::chrono::nanoseconds(std::chrono::file_clock::to_sys(modified).time_since_epoch()).count();
+  return identity;
 }
 
 std::optional<Json> Job::finished_run() const {
@@ -113,7 +125,9 @@ ChunkPlan Job::plan(const DeviceInfo& device, const Tuning& tuning) const {
 Json Job::run(Device& device) {
   const Stopwatch watch;
   const ChunkPlan chunks = plan(device.info(), device.tuning());
-  std::vector<fs::path> inputs = recording_->info().files;
+  const RecordingInfo& info = recording_->info();
+  std::vector<fs::path> inputs = info.data_files;
+  inputs.insert(inputs.end(), info.metadata_files.begin(), info.metadata_files.end());
   inputs.push_back(config_.file);
   ResultFolder folder(output(), inputs);
   // Asked under the folder's lock, since another process may have finished here meanwhile.

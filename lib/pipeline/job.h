@@ -29,7 +29,7 @@ struct RunOptions {
 
 class Job {
  public:
-  /// `config` has `input.path`. Opens the recording and lays out the chain, but writes nothing.
+  /// `config` names one recording. Opens the recording and lays out the chain, but writes nothing.
   Job(Config config, RunOptions options);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;

@@ -28,6 +28,18 @@ void Runner::run_sink(Sink& sink, const std::string& label, int input, Range ran
   states_.pop_back();
 }
 
+void Runner::expect(const std::vector<std::vector<Range>>& ranges_by_node) const {
+  std::vector<Range> reads;
+  for (size_t node = 0; node < ranges_by_node.size(); ++node) {
+    for (const Range range : ranges_by_node[node]) {
+      std::vector<Range> targets(states_.size());
+      targets[node] = range;
+      reads.push_back(with_needs(targets)[0]);
+    }
+  }
+  source_.expect(std::move(reads));
+}
+
 void Runner::run(const std::vector<Range>& targets, const std::function<void(double)>& on_chunk) {
   const std::vector<Range> ranges = with_needs(targets);
   for (size_t i = 0; i < states_.size(); ++i) {

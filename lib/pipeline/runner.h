@@ -20,6 +20,9 @@ class Runner {
   /// Only the stages that lead there run.
   void run_sink(Sink& sink, const std::string& label, int input, Range range);
 
+  /// Lets the source keep what it must read for these ranges of each node, until the next call.
+  void expect(const std::vector<std::vector<Range>>& ranges_by_node) const;
+
  private:
   struct State {
     Stage* stage;

@@ -1,6 +1,7 @@
 #include "pipeline/source.h"
 
 #include "base/stopwatch.h"
+#include "io/npy.h"
 
 namespace dspk {
 namespace {
@@ -11,6 +12,9 @@ Stream signal_stream(const RecordingInfo& info, Range selection) {
                 .samples = selection.size(),
                 .clock = {.first = selection.begin},
                 .last_file_sample = selection.end - 1};
+  for (const Range gap : info.gaps) {
+    if (!gap.within(selection).empty()) stream.file_gaps.push_back(gap.within(selection));
+  }
   for (int i = 0; i < stream.file_columns; ++i) {
     const Column& column = info.columns[i];
     if (column.role != Role::signal) continue;
@@ -34,7 +38,16 @@ std::string Source::summary() const {
 }
 
 int64_t Source::own_bytes(const Tuning& /*tuning*/, int64_t rows) const {
-  return StagingRing::kSlots * rows * recording_.info().frame_bytes();
+  return StagingRing::kSlots * rows * recording_.info().frame_bytes() + recording_.cache_bytes();
+}
+
+void Source::open(ResultFolder& folder) {
+  if (!stream().file_gaps.empty()) write_npy(folder.create("blanked.npy"), kInt64, stream().file_gaps, {2});
+}
+
+void Source::expect(std::vector<Range> ranges) const {
+  for (Range& range : ranges) range = range.shifted(stream().clock.first);
+  recording_.expect(merged(std::move(ranges)));
 }
 
 void Source::prepare(Device& device, Fit& /*fit*/) {
@@ -94,7 +107,7 @@ void Source::request(const Device& device) {
 // One thread copies cached files at about 5 GB/s, and a GPU takes several times that.
 void Source::read(Range range, std::span<std::byte> bytes) const {
   constexpr int64_t kBytesPerThread = 8 << 20;
-  const Range whole{stream().clock.first + range.begin, stream().clock.first + range.end};
+  const Range whole = range.shifted(stream().clock.first);
   const int64_t parts =
       std::clamp<int64_t>(std::ssize(bytes) / kBytesPerThread, 1, ceil_div(threads_, StagingRing::kSlots));
   const auto read_part = [&](int64_t i) {

@@ -18,7 +18,11 @@ class Source : public Stage {
 
   std::string summary() const override;
   int64_t own_bytes(const Tuning& tuning, int64_t rows) const override;
+  void open(ResultFolder& folder) override;
   void prepare(Device& device, Fit& fit) override;
+
+  /// Until the next call, these ranges will be read several times over.
+  void expect(std::vector<Range> ranges) const;
 
   /// Starts to read `range`, in chunks that end at `anchor` plus multiples of `step`.
   void start(const Device& device, Range range, int64_t step, int64_t anchor);

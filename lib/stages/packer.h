@@ -1,7 +1,9 @@
 #pragma once
 
+#include "base/warnings.h"
 #include "config/schema.h"
-#include "io/recording.h"
+#include "config/settings.h"
+#include "io/layout.h"
 #include "stages/block.h"
 #include "stages/stream.h"
 

@@ -6,7 +6,7 @@
 namespace dspk {
 namespace {
 
-// From a third to a whole period of its high-pass away, a filter leaves lobes that score this share of a
+// From a quarter to a whole period of its high-pass away, a filter leaves lobes that score this share of a
 // spike.
 constexpr float kEchoShare = 0.04F;
 constexpr float kLeastEchoing = 15;  // A weaker spike's lobes vanish in the noise.
@@ -17,7 +17,8 @@ class Peaks : public Sink {
       : Sink(stream),
         rule_(std::move(rule)),
         is_matched_(is_matched),
-        echo_reach_(is_matched ? stream.samples_in(stream.ringing_ms) : 0) {}
+        echo_reach_(is_matched ? stream.samples_in(stream.ringing_ms) : 0),
+        masked_(stream.masked()) {}
 
   std::string summary() const override {
     return fmt::format("above {} times the noise, the largest within {} samples on up to {} channels",
@@ -42,13 +43,19 @@ class Peaks : public Sink {
                  [](const Point& peak) { return std::abs(peak.value) >= kLeastEchoing; });
     for (const Point& peak : peaks) {
       const int64_t sample = searched.begin + peak.row;
-      if (!work.range.contains(sample)) continue;
+      if (!work.range.contains(sample) || is_masked(sample)) continue;
       if (std::abs(peak.value) < least_score_at(sample) || is_echo(peak, echoing)) continue;
       work.found.push_back({sample, stream().channels[peak.channel].column, peak.value});
     }
   }
 
  private:
+  bool is_masked(int64_t sample) const {
+    const auto next =
+        std::partition_point(masked_.begin(), masked_.end(), [&](Range mask) { return mask.end <= sample; });
+    return next != masked_.end() && next->contains(sample);
+  }
+
   /// A filter's odd extension turns the noise of the very last sample into a step. In simulations that raises
   /// the noise up to 2.7 times, and fades in a quarter period.
   double least_score_at(int64_t sample) const {
@@ -65,7 +72,7 @@ class Peaks : public Sink {
                                       [&](const Point& early) { return early.row < peak.row - echo_reach_; });
     for (; echo_reach_ > 0 && other != echoing.end() && other->row <= peak.row + echo_reach_; ++other) {
       const float larger = std::abs(other->value);
-      if (std::abs(other->row - peak.row) >= echo_reach_ / 3 && larger > 2 * score &&
+      if (std::abs(other->row - peak.row) >= echo_reach_ / 4 && larger > 2 * score &&
           score - kEchoShare * larger < rule_.threshold &&
           std::binary_search(near.begin(), near.end(), other->channel)) {
         return true;
@@ -77,6 +84,7 @@ class Peaks : public Sink {
   PeakRule rule_;
   bool is_matched_;
   int echo_reach_;
+  std::vector<Range> masked_;
   std::unique_ptr<PeakFinder> finder_;
 };
 

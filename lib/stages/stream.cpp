@@ -3,8 +3,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/range.h"
-
 namespace dspk {
 
 std::optional<Clock> Clock::resampled(Ratio ratio, int64_t phase) const {
@@ -26,6 +24,15 @@ int64_t Clock::nearest(int64_t sample, const Clock& other) const {
 
 int Stream::samples_in(double milliseconds) const {
   return static_cast<int>(std::min(std::round(milliseconds * rate_hz / 1000), 1e9));
+}
+
+std::vector<Range> Stream::masked() const {
+  std::vector<Range> ranges;
+  for (const Range gap : file_gaps) {
+    const Range here{Clock().nearest(gap.begin, clock), Clock().nearest(gap.end, clock)};
+    ranges.push_back(here.widened(samples_in(1 + ringing_ms)).within({0, samples}));
+  }
+  return merged(ranges);
 }
 
 std::vector<Site> Stream::sites() const {

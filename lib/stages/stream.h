@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/range.h"
 #include "base/site.h"
 #include "dsp/fir.h"
 
@@ -38,12 +39,15 @@ struct Stream {
   int64_t samples = 0;
   Clock clock;
   int64_t last_file_sample = 0;  ///< Of those read. After upsampling, the last samples lie beyond it.
+  std::vector<Range> file_gaps;  ///< Samples of the file that were filled in, ascending.
   bool is_whitened = false;
   double ringing_ms = 0;  ///< One period of the lowest cut-off that it was filtered at, up to 20 ms.
 
   int size() const { return static_cast<int>(channels.size()); }
   /// The nearest whole number of samples.
   int samples_in(double milliseconds) const;
+  /// The samples here that a gap, or the filters' answer to it, may have touched. Ascending, and apart.
+  std::vector<Range> masked() const;
   std::vector<Site> sites() const;
   std::vector<int> columns() const;
   /// For each column of the file, its first channel here, or -1.

@@ -65,12 +65,7 @@ class Troughs : public Sink {
 
   void run(Device& device, const Work& work) override {
     if (work.spikes.empty()) return;
-    const Spike* previous = nullptr;
-    for (const auto& [spike, amplitude_uv] : troughs_in(device, work)) {
-      // Two peaks on one trough are one spike, and the surer comes first.
-      if (previous != nullptr && previous->sample == spike.sample && previous->column == spike.column)
-        continue;
-      previous = &spike;
+    for (const auto& [spike, amplitude_uv] : without_doubles(troughs_in(device, work))) {
       work.found.push_back(spike);
       files_->times.append_one<int64_t>(
           std::min(stream().clock.nearest(spike.sample, Clock()), stream().last_file_sample));
@@ -110,7 +105,7 @@ class Troughs : public Sink {
   }
 
  private:
-  /// Those in the work's range, by sample, then column, then the surest first.
+  /// Those in the work's range, by sample, then the surest first, then by column.
   std::vector<Trough> troughs_in(Device& device, const Work& work) {
     std::vector<Point> points;
     for (const Spike& peak : work.spikes) {
@@ -131,11 +126,31 @@ class Troughs : public Sink {
       troughs.push_back({{work.range.begin + row, source.column, work.spikes[i].score}, amplitude_uv});
     }
     const auto order = [](const Trough& trough) {
-      return std::tuple(trough.spike.sample, trough.spike.column, -std::abs(trough.spike.score));
+      return std::tuple(trough.spike.sample, -std::abs(trough.spike.score), trough.spike.column);
     };
     std::sort(troughs.begin(), troughs.end(),
               [&](const Trough& a, const Trough& b) { return order(a) < order(b); });
     return troughs;
+  }
+
+  /// Peaks that reach neighbouring channels at one sample are one spike. The result is by sample, then
+  /// column.
+  std::vector<Trough> without_doubles(const std::vector<Trough>& troughs) const {
+    std::vector<Trough> kept;
+    for (const Trough& trough : troughs) {
+      const std::vector<int>& near = neighbours_[channel_of_[trough.spike.column]];
+      bool is_double = false;
+      for (auto surer = kept.rbegin(); surer != kept.rend() && surer->spike.sample == trough.spike.sample;
+           ++surer) {
+        is_double =
+            is_double || std::find(near.begin(), near.end(), channel_of_[surer->spike.column]) != near.end();
+      }
+      if (!is_double) kept.push_back(trough);
+    }
+    std::sort(kept.begin(), kept.end(), [](const Trough& a, const Trough& b) {
+      return std::tie(a.spike.sample, a.spike.column) < std::tie(b.spike.sample, b.spike.column);
+    });
+    return kept;
   }
 
   double threshold_;

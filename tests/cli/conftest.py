@@ -55,6 +55,20 @@ class Cli:
         self("run", "config.json", "--force")
         return np.fromfile(self.folder / "out/traces.bin", "float32").reshape(-1, signal.shape[1])
 
+    def info(self, *paths, **keys):
+        return json.loads(self("info", "--json", *paths, *overrides(keys)).stdout)
+
+    def microvolts(self, path, **keys):
+        """The signal columns of the one recording under `path`."""
+        (self.folder / "read.json").write_text('{"chain": [{"op": "save"}]}')
+        self("run", "read.json", path, "-o", "read", "--force", "--chunk-s", 0.03, *overrides(keys))
+        channels = json.loads((self.folder / "read/traces.json").read_text())["channels"]
+        return np.fromfile(self.folder / "read/traces.bin", "float32").reshape(-1, channels)
+
+
+def overrides(keys):
+    return [f"--set=input.{key}={json.dumps(value, default=str)}" for key, value in keys.items()]
+
 
 def snapshot(folder):
     return {path.relative_to(folder): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
@@ -83,3 +97,7 @@ def shared():
         assert "CI" not in os.environ, f"{folder} must be there in CI"
         pytest.skip(f"the sample recordings are not in {folder}")
     return folder
+
+
+def random_counts(samples, channels):
+    return np.random.default_rng(1).integers(-32768, 32768, (samples, channels)).astype("int16")

@@ -57,7 +57,8 @@ def test_chain(cli, chain, code, words):
     ("keys", "code", "words"),
     [
         ({"path": "nothing.bin"}, 1, "nothing.bin: cannot open: No such file"),
-        ({"path": "."}, 1, "is a folder"),
+        ({"path": "/dev/null"}, 1, "not a regular file"),
+        ({"path": ".", "sample_rate_hz": None}, 1, "holds no recording"),
         ({"path": None}, 2, "no recording"),
         ({"dtype": None}, 1, "nothing gives its dtype"),
         ({"dtype": "float64"}, 2, "'float64' is not known"),
@@ -87,7 +88,7 @@ def test_input(cli, keys, code, words):
         ('{"chain": [], "Chain": []}', "given twice"),
         ("[1]", "a config is an object"),
         ("[" * 100_000, "nested deeper than the limit"),
-        (" " * (17 << 20), "larger than the limit"),
+        (" " * (65 << 20), "larger than the limit"),
     ],
     ids=lambda value: value[:20],
 )

@@ -89,7 +89,9 @@ def test_info(simulated):
     assert info["gain_uv"] == [0.195] * 32
     assert info["roles"] == ["signal"] * 31 + ["sync"]
     assert (info["positions_um"][3], info["positions_um"][31]) == ([32, 20], None)
-    assert re.search(r"raw +int16 +32 +0 +30000 +1.000 +0.195 +yes", simulated("info", "rec.json").stdout)
+    assert re.search(
+        r"raw +- +int16 +32 signal +30000 +1.000 +0.195 +32 x 300 um", simulated("info", "rec.json").stdout
+    )
     (simulated.folder / "rec.bin").unlink()
     assert json.loads(simulated("info", "rec.json", "--json").stdout)[0]["samples"] is None
 

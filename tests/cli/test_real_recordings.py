@@ -1,15 +1,14 @@
 """Each real recording, read as a raw file, has one clear spike at a known place."""
 
-import json
 from xml.etree import ElementTree
 
 import numpy as np
+from conftest import overrides
 
 
 def check_clear_spike(cli, preset, path, keys, sample, channels):
     (cli.folder / "config.json").write_text(cli("presets", preset).stdout)
-    overrides = [f"--set=input.{key}={json.dumps(value)}" for key, value in (keys | {"dtype": "int16"}).items()]
-    cli("run", "config.json", path, "-o", "out", *overrides)
+    cli("run", "config.json", path, "-o", "out", *overrides(keys | {"dtype": "int16", "format": "raw"}))
     times, found = np.load(cli.folder / "out/spike_times.npy"), np.load(cli.folder / "out/spike_channels.npy")
     near = (np.abs(times - sample) <= 0.4e-3 * keys["sample_rate_hz"]) & np.isin(found, channels)
     assert near.any()

@@ -119,4 +119,4 @@ def test_files_of_one_name_get_their_own_folders_and_one_failure_stops_nothing(c
     done = cli("run", "config.json", "a/continuous.dat", "missing.dat", "b/continuous.dat", "-o", "{name}.dspk", code=1)
     lines = [json.loads(line) for line in done.stdout.splitlines()]
     assert [line["status"] for line in lines] == ["complete", "failed", "complete"]
-    assert len(list(cli.folder.glob("continuous-*.dspk/run.json"))) == 2
+    assert len(list(cli.folder.glob("*.dspk/run.json"))) == 2

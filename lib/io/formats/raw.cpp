@@ -1,0 +1,80 @@
+// Raw binary files, described by the config, by a sidecar, or by both.
+#include "io/formats/flat.h"
+#include "io/formats/format.h"
+#include "io/paths.h"
+
+namespace dspk {
+namespace {
+
+namespace fs = std::filesystem;
+
+int64_t count_frames(const RecordingInfo& info, int64_t header_bytes, bool may_be_cut_off,
+                     Warnings& warnings) {
+  const Place place = file_place(info.path);
+  const auto file_bytes = static_cast<int64_t>(fs::file_size(info.path));
+  if (file_bytes == 0) place.fail("the file is empty");
+  const int64_t bytes = file_bytes - header_bytes;
+  if (bytes <= 0)
+    place.fail("the file has {} bytes, which leaves none after header_bytes of {}", file_bytes, header_bytes);
+
+  const int64_t frames = bytes / info.frame_bytes();
+  const int64_t rest = bytes % info.frame_bytes();
+  if (rest == 0) return frames;
+  // Without its end, a channel-major file does not show where its columns start.
+  const bool recoverable = info.layout == Layout::time_major && frames > 0;
+  if (may_be_cut_off && recoverable) {
+    warnings.add("the last {} bytes of {} are not a whole frame, and are not read", rest, place.file);
+    return frames;
+  }
+  place.fail(
+      "its {} bytes{} are not a whole number of {}-byte frames ({} channels of {}); {} bytes are left over. "
+      "Either "
+      "the channel count is wrong (is there a sync column?), or the file was cut off{}",
+      bytes, header_bytes > 0 ? " after the header" : "", info.frame_bytes(), info.columns.size(),
+      info.dtype.name, rest,
+      recoverable ? fmt::format("; if so, --set input.end_s={} reads its whole frames",
+                                static_cast<double>(frames) / info.sample_rate_hz)
+                  : "");
+}
+
+std::unique_ptr<Recording> open(const Opening& opening) {
+  Settings& input = opening.input;
+  const Place place = file_place(opening.path);
+  std::vector<std::string> missing;
+  for (const char* key : {"dtype", "channels", "sample_rate_hz"}) {
+    if (!input.has(key)) missing.emplace_back(key);
+  }
+  if (!missing.empty()) {
+    place.fail(
+        "no metadata of a known format lies beside it, and nothing gives its {}. Describe a raw file in the "
+        "config's "
+        "\"input\", in a sidecar {}, or with --set input.{}=...",
+        fmt::join(missing, ", "), opening.path.stem().string() + ".json", missing[0]);
+  }
+  input.resolve("gain_uv", Json(1));
+  input.resolve("offset_uv", Json(0));
+  const auto header_bytes = input.resolve<int64_t>("header_bytes", 0);
+  RecordingInfo info{.path = opening.path,
+                     .format = "raw",
+                     .dtype = dtype_named(input.get<std::string>("dtype")),
+                     .layout = input.resolve("layout", Layout::time_major),
+                     .sample_rate_hz = input.get<double>("sample_rate_hz"),
+                     .columns = std::vector<Column>(input.get<size_t>("channels"))};
+  const bool is_lone_sidecar = extension_of(opening.path) == ".json";
+  if (!is_lone_sidecar) info.samples = count_frames(info, header_bytes, input.has("end_s"), opening.warnings);
+  return open_flat(std::move(info), header_bytes);
+}
+
+bool looks_raw(const fs::path& file) {
+  const std::string extension = extension_of(file);
+  return extension == ".bin" || extension == ".dat" || extension == ".raw";
+}
+
+}  // namespace
+
+const Format& raw_format() {
+  static const Format format{.claims = looks_raw, .leads = looks_raw, .open = open, .has_sidecar = true};
+  return format;
+}
+
+}  // namespace dspk

@@ -1,0 +1,117 @@
+// SpikeGLX: a .bin of interleaved int16, or its .cbin, and a .meta.
+#include <numeric>
+#include <regex>
+
+#include "base/text.h"
+#include "io/formats/flat.h"
+#include "io/formats/mtscomp.h"
+#include "io/formats/spikeglx_imec.h"
+#include "io/paths.h"
+
+namespace dspk {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Sets the columns from the saved `counts` of each kind, in the order of `kinds`.
+void fill_columns(const Meta& meta, std::string_view counts, const std::vector<Column>& kinds,
+                  RecordingInfo& info) {
+  std::vector<Column> columns;
+  const std::vector<int> saved = meta.counts(counts, kinds.size());
+  for (size_t i = 0; i < kinds.size(); ++i) columns.insert(columns.end(), saved[i], kinds[i]);
+  if (columns.size() != info.columns.size())
+    meta.fail(counts, "adds up to {}, but nSavedChans is {}", columns.size(), info.columns.size());
+  info.columns = columns;
+}
+
+double count_uv(const Meta& meta, const std::string& prefix) {
+  return 1e6 * meta.number(prefix + "AiRangeMax") /
+         (meta.has(prefix + "MaxInt") ? meta.number(prefix + "MaxInt") : 32768);
+}
+
+/// Returns the kind of stream, as the file's name would give it.
+std::string describe_stream(const Meta& meta, RecordingInfo& info, Warnings& warnings) {
+  const std::string type = folded(meta.text("typeThis"));
+  const Column digital{.role = Role::sync};
+  info.columns.resize(meta.whole("nSavedChans", kMaxChannels));
+  if (type == "imec") {
+    info.sample_rate_hz = meta.number("imSampRate");
+    return "imec." + describe_imec(meta, info, warnings);
+  }
+  if (type == "nidq") {
+    info.sample_rate_hz = meta.number("niSampRate");
+    const double count = count_uv(meta, "ni");
+    fill_columns(meta, "snsMnMaXaDw",
+                 {{Role::signal, count / meta.number("niMNGain")},
+                  {Role::aux, count / meta.number("niMAGain")},
+                  {Role::aux, count},
+                  digital},
+                 info);
+  } else if (type == "obx") {
+    info.sample_rate_hz = meta.number("obSampRate");
+    fill_columns(meta, "snsXaDwSy", {{Role::aux, count_uv(meta, "ob")}, digital, digital}, info);
+  } else {
+    meta.fail("typeThis", "'{:.40}' is not imec, nidq or obx", type);
+  }
+  return type;
+}
+
+/// A name such as run_g0_t3.imec1.ap gives the stream, and the file's place in its gate.
+void add_what_the_name_says(const Meta& meta, const fs::path& path, RecordingInfo& info) {
+  static const std::regex pattern(
+      R"((.*_g\d+)_t(\d{1,9}|cat)\.((?:imec\d*\.(?:ap|lf))|nidq|obx\d*\.obx)(\..*)?)", std::regex::icase);
+  const std::string stem = path.stem().string();
+  std::smatch parts;
+  if (!std::regex_match(stem, parts, pattern)) return;
+  info.stream = folded(parts[3].str());
+  // Runs on different days often share a name, but seldom also the probe and its calibrated rate.
+  info.origin = fmt::format("{} {} {} {}", parts[1].str(), *info.stream,
+                            meta.has("imDatPrb_sn") ? meta.text("imDatPrb_sn") : "", info.sample_rate_hz);
+  info.is_copy = folded(parts[2].str()) == "cat";
+  if (info.is_copy || !meta.has("firstSample")) return;
+  info.place = {(path.parent_path() / (parts[1].str() + *info.stream)).string(), std::stoi(parts[2]),
+                meta.whole("firstSample", int64_t{1} << 52)};
+}
+
+std::unique_ptr<Recording> open(const Opening& opening) {
+  const fs::path meta_path = sibling(opening.path, {".meta"}).value_or(opening.path);
+  const Meta meta(file_place(meta_path));
+  RecordingInfo info{.path = meta_path, .format = "spikeglx", .dtype = kInt16, .metadata_files = {meta_path}};
+  info.stream = describe_stream(meta, info, opening.warnings);
+  check_metadata(info);
+  add_what_the_name_says(meta, meta_path, info);
+
+  const std::optional<fs::path> data = sibling(meta_path, {".bin"});
+  if (mtscomp_format().claims(opening.path) || (!data && sibling(meta_path, {".cbin"})))
+    return open_mtscomp(opening, info);
+  if (data) {
+    info.path = *data;
+    info.samples = whole_units(*data, 0, info.frame_bytes(), opening.warnings);
+    const auto bytes = static_cast<double>(fs::file_size(*data));
+    if (!meta.has("fileSizeBytes")) {
+      opening.warnings.add("{} was never finished, as after a crash; the .bin's own length is used",
+                           meta_path.string());
+    } else if (meta.number("fileSizeBytes") != bytes) {
+      opening.warnings.add("{} has {:.0f} bytes, but its .meta says {}; its own length is used",
+                           data->string(), bytes, meta.text("fileSizeBytes"));
+    }
+  }
+  return open_flat(std::move(info), 0);
+}
+
+bool claims(const fs::path& file) {
+  const std::string extension = extension_of(file);
+  return extension == ".meta" ||
+         ((extension == ".bin" || mtscomp_format().claims(file)) && sibling(file, {".meta"}));
+}
+
+}  // namespace
+
+const Format& spikeglx_format() {
+  static const Format format{.claims = claims,
+                             .leads = [](const fs::path& file) { return extension_of(file) == ".meta"; },
+                             .open = open};
+  return format;
+}
+
+}  // namespace dspk

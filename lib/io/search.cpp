@@ -1,0 +1,190 @@
+#include "io/search.h"
+
+#include <map>
+#include <set>
+
+#include "base/stop.h"
+#include "io/formats/format.h"
+#include "io/joined.h"
+#include "io/paths.h"
+
+namespace dspk {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kMaxDepth = 32;
+constexpr double kSpikeBandHz = 8000;
+
+struct Found {
+  std::vector<fs::path> files;
+  std::optional<std::string> stream;
+  std::optional<RecordingInfo> info;  ///< Of the last file; none if it needs the config, or cannot be read.
+  bool is_spare = false;              ///< A copy whose original was found too.
+
+  bool is_spike_band() const {
+    if (!info) return true;
+    const auto is_signal = [](const Column& column) { return column.role == Role::signal; };
+    return info->sample_rate_hz >= kSpikeBandHz &&
+           std::any_of(info->columns.begin(), info->columns.end(), is_signal);
+  }
+};
+
+class Search {
+ public:
+  /// With `takes_bare_files`, a raw file counts even without a sidecar.
+  explicit Search(bool takes_bare_files) : takes_bare_files_(takes_bare_files) {}
+
+  void add_file(const fs::path& file) {
+    const Format& format = format_of(file);
+    if (format.has_sidecar) return found_.push_back({{file}});
+    std::vector<std::string> streams;
+    try {
+      if (format.streams != nullptr) streams = format.streams(file);
+    } catch (const Error&) {
+      return found_.push_back({{file}});
+    }
+    if (format.streams == nullptr) add_stream(format, file, Json::object());
+    for (const std::string& stream : streams) add_stream(format, file, {{"stream", stream}});
+  }
+
+  void add_folder(const fs::path& folder, int depth) {
+    throw_if_stopped();
+    if (depth > kMaxDepth)
+      file_place(folder).fail("is nested deeper than the limit of {} folders", kMaxDepth);
+    if (!visited_.insert(fs::canonical(folder)).second) return;
+    std::error_code error;
+    const std::set<fs::path> entries(fs::directory_iterator(folder, error), {});
+    if (error) spdlog::warn("{} is not searched: {}", folder.string(), error.message());
+
+    bool is_claimed = false;
+    for (const fs::path& entry : entries) {
+      if (is_hidden(entry) || !fs::is_regular_file(entry, error)) continue;
+      const Format& format = format_of(entry);
+      is_claimed = is_claimed || (format.owns_folder != nullptr && format.owns_folder(entry));
+      if (!format.has_sidecar && format.leads(entry)) add_file(entry);
+    }
+    for (const fs::path& entry : entries) {
+      if (is_hidden(entry)) continue;
+      if (fs::is_directory(entry, error)) {
+        // An Open Ephys recording's folders are its own; others may lie anywhere.
+        if (!is_result(entry) && !existing(folder / "structure.oebin")) add_folder(entry, depth + 1);
+      } else if (const Format& format = format_of(entry);
+                 !is_claimed && format.has_sidecar && format.leads(entry)) {
+        if (takes_bare_files_ || extension_of(entry) == ".cbin" || sibling(entry, {".json"})) add_file(entry);
+      }
+    }
+  }
+
+  /// With the files of one acquisition joined, and spare copies marked.
+  std::vector<Found> take() {
+    std::set<std::string> originals;
+    for (const Found& found : found_) {
+      if (found.info && !found.info->is_copy && found.info->samples) originals.insert(found.info->origin);
+    }
+    for (Found& found : found_)
+      found.is_spare = found.info && found.info->is_copy && originals.contains(found.info->origin);
+
+    const auto order = [](const Found& found) {
+      return found.info && found.info->place ? found.info->place->order : 0;
+    };
+    std::stable_sort(found_.begin(), found_.end(),
+                     [&](const Found& a, const Found& b) { return order(a) < order(b); });
+    std::vector<Found> joined;
+    std::map<std::string, size_t> last_of_series;
+    for (Found& found : found_) {
+      if (found.info && found.info->place && found.info->samples) {
+        const auto [last, is_new] = last_of_series.try_emplace(found.info->place->series, joined.size());
+        if (!is_new && gap_between(joined[last->second].info.value(), *found.info)) {
+          joined[last->second].files.push_back(found.files.front());
+          joined[last->second].info = std::move(found.info);
+          continue;
+        }
+        last->second = joined.size();
+      }
+      joined.push_back(std::move(found));
+    }
+    std::stable_sort(joined.begin(), joined.end(),
+                     [](const Found& a, const Found& b) { return a.files < b.files; });
+    return joined;
+  }
+
+ private:
+  static bool is_hidden(const fs::path& path) { return path.filename().string().starts_with('.'); }
+
+  static bool is_result(const fs::path& folder) {
+    const auto is_ours = [](const fs::path& record) {
+      try {
+        const Json content = read_json(file_place(record));
+        return content.contains("tool") && content["tool"] == "dspk-cli";
+      } catch (const Error&) {
+        return false;
+      }
+    };
+    return is_ours(folder / "run.json") || is_ours(folder / "run.json.partial");
+  }
+
+  void add_stream(const Format& format, const fs::path& file, Json input) {
+    Settings settings(input, {});
+    Found& found = found_.emplace_back(Found{{file}, settings.find<std::string>("stream")});
+    Warnings unspoken(Warnings::kUnspoken);
+    try {
+      found.info = format.open({file, settings, 1, unspoken})->info();
+      found.stream = found.info->stream;
+    } catch (const Error& error) {
+      spdlog::debug("{}", error.what());
+    }
+  }
+
+  bool takes_bare_files_;
+  std::set<fs::path> visited_;
+  std::vector<Found> found_;
+};
+
+}  // namespace
+
+std::vector<Json> find_recordings(const Json& input, const Place& place, Streams streams) {
+  Json values = input;
+  const Settings settings(values, place);
+  if (settings.has("files")) return {input};
+  const fs::path path = settings.get<std::string>("path");
+  std::error_code missing;
+  const bool is_folder = fs::is_directory(path, missing);
+  if (!is_folder &&
+      (settings.has("format") || !fs::is_regular_file(path, missing) || format_of(path).streams == nullptr)) {
+    return {input};
+  }
+
+  Search search(settings.has("sample_rate_hz"));
+  is_folder ? search.add_folder(path, 0) : search.add_file(path);
+  const std::vector<Found> all = search.take();
+  const auto wanted = settings.find<std::string>("stream");
+  std::vector<Json> inputs;
+  std::set<std::string> names;
+  for (const Found& found : all) {
+    if (found.stream) names.insert(*found.stream);
+    const bool is_usual =
+        streams == Streams::all ? !(found.is_spare && is_folder) : found.is_spike_band() && !found.is_spare;
+    const bool is_wanted = wanted ? is_named(found.stream, *wanted) && !(found.is_spare && is_folder)
+                                  : is_usual || all.size() == 1;
+    // A file that could not be read may hold the stream that is wanted.
+    const bool is_unread = !found.info && !found.stream && !format_of(found.files.front()).has_sidecar;
+    if (!is_wanted && !is_unread) continue;
+    Json& own = inputs.emplace_back(input);
+    own["path"] = found.files.front().string();
+    if (found.stream) own["stream"] = *found.stream;
+    if (found.files.size() == 1) continue;
+    own.erase("path");
+    for (const fs::path& file : found.files) own["files"].push_back(file.string());
+  }
+  if (all.empty())
+    file_place(path).fail("holds no recording of a known format, and no raw file with a sidecar");
+  if (inputs.empty()) {
+    file_place(path).fail("holds no {}; choose with --set input.stream= one of: {}",
+                          wanted ? fmt::format("stream '{}'", *wanted) : "spike-band stream",
+                          fmt::join(names, ", "));
+  }
+  return inputs;
+}
+
+}  // namespace dspk

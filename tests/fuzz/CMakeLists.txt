@@ -1,0 +1,10 @@
+# Only the readers and what they stand on, so that the fuzzer builds quickly.
+set(lib ${PROJECT_SOURCE_DIR}/lib)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${lib}/base/*.cpp ${lib}/io/*.cpp)
+add_executable(dspk-fuzz readers.cpp ${sources} ${lib}/config/json.cpp ${lib}/config/schema.cpp)
+target_include_directories(dspk-fuzz PRIVATE ${lib})
+target_compile_definitions(dspk-fuzz PRIVATE DSPK_VERSION="${PROJECT_VERSION}")
+target_compile_options(dspk-fuzz PRIVATE -fsanitize=fuzzer)
+target_link_options(dspk-fuzz PRIVATE -fsanitize=fuzzer)
+target_link_libraries(dspk-fuzz PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog HDF5::HDF5 PkgConfig::formats)
+target_precompile_headers(dspk-fuzz PRIVATE <nlohmann/json.hpp> <spdlog/spdlog.h> <filesystem> <regex>)
