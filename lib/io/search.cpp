@@ -32,8 +32,7 @@ struct Found {
 
 class Search {
  public:
-  /// With `takes_bare_files`, a raw file counts even without a sidecar.
-  explicit Search(bool takes_bare_files) : takes_bare_files_(takes_bare_files) {}
+  explicit Search(Settings input) : input_(std::move(input)) {}
 
   void add_file(const fs::path& file) {
     const Format& format = format_of(file);
@@ -71,7 +70,7 @@ class Search {
         if (!is_result(entry) && !existing(folder / "structure.oebin")) add_folder(entry, depth + 1);
       } else if (const Format& format = format_of(entry);
                  !is_claimed && format.has_sidecar && format.leads(entry)) {
-        if (takes_bare_files_ || extension_of(entry) == ".cbin" || sibling(entry, {".json"})) add_file(entry);
+        if (is_described(entry, depth)) add_file(entry);
       }
     }
   }
@@ -112,6 +111,13 @@ class Search {
  private:
   static bool is_hidden(const fs::path& path) { return path.filename().string().starts_with('.'); }
 
+  /// Whether a file without metadata is meant as a recording. Sorters leave many .npy files in their own
+  /// folders.
+  bool is_described(const fs::path& file, int depth) const {
+    if (extension_of(file) == ".cbin" || sibling(file, {".json"})) return true;
+    return input_.has("sample_rate_hz") && (extension_of(file) == ".npy" ? depth == 0 : input_.has("dtype"));
+  }
+
   static bool is_result(const fs::path& folder) {
     const auto is_ours = [](const fs::path& record) {
       try {
@@ -136,7 +142,7 @@ class Search {
     }
   }
 
-  bool takes_bare_files_;
+  Settings input_;
   std::set<fs::path> visited_;
   std::vector<Found> found_;
 };
@@ -155,7 +161,7 @@ std::vector<Json> find_recordings(const Json& input, const Place& place, Streams
     return {input};
   }
 
-  Search search(settings.has("sample_rate_hz"));
+  Search search(settings);
   is_folder ? search.add_folder(path, 0) : search.add_file(path);
   const std::vector<Found> all = search.take();
   const auto wanted = settings.find<std::string>("stream");

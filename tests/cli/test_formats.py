@@ -112,8 +112,8 @@ def test_openephys_subsets_and_reordered_columns(cli):
     assert sites(["AP9", "AP3", "AP300"]) == expected(8, 2, 299)
     assert sites(["CH9", "CH0", "CH300"]) == expected(9, 0, 300)
     assert sites(["CH9", "CH384", "CH300"]) == expected(8, 383, 299)
-    assert sites(["CH3", "CH4", "CH6"], mask="0001101") == expected(3, 4, 6)
-    assert sites(["CH3", "CH4", "CH6"], mask="0011010") == expected(2, 3, 5)
+    assert sites(["CH3", "CH4", "CH6"], mask="00011011") == expected(3, 4, 6)
+    assert sites(["CH3", "CH4", "CH6"], mask="00110101") == expected(2, 3, 5)
     path = writers.openephys(cli.folder, random_counts(24, 3), names=["CH3", "CH4", "CH6"])
     assert "do not tell which of its channels" in cli.refusal("info", path, code=1)
 

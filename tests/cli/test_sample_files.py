@@ -1,6 +1,7 @@
 """Real files, against independent readers. Those that come without samples are given some, in a scratch folder."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 from xml.etree import ElementTree
@@ -35,7 +36,7 @@ def check_against_neo(cli, info, reader, stream, microvolts=None):
     assert np.allclose(np.array(info["gain_uv"])[analog], (channels["gain"] * scales)[analog], rtol=1e-6)
     if signals := columns_with(info, "signal"):
         stored = reader.get_analogsignal_chunk(0, 0, stream_index=index)
-        expected = reader.rescale_signal_raw_to_float(stored, "float64", index) * scales
+        expected = (stored[:, : len(channels)] * channels["gain"] + channels["offset"]) * scales
         assert np.allclose(cli.microvolts(info["path"]), expected[:, signals], rtol=1e-6, atol=1e-3)
 
 
@@ -66,15 +67,22 @@ def test_spikeglx(cli, shared):
         random_counts(50, alone["channels"]).tofile(meta.with_suffix(".bin"))
         ours = {"fileSizeBytes": 100 * alone["channels"], "firstSample": 0, "fileName": meta.with_suffix(".bin")}
         lines = [line for line in sample.read_text().splitlines() if line.split("=")[0] not in ours]
+        # A tool that rewrote one of these dropped the "~" before its tables, which neo needs.
+        lines = [re.sub(r"^(?=imroTbl|sns\w+Map)", "~", line) for line in lines]
         meta.write_text("\n".join(lines + [f"{key}={value}" for key, value in ours.items()]))
         (info,) = cli.info(meta)
         print(sample.name)
-        check_against_neo(cli, info, neo.rawio.SpikeGLXRawIO(meta.parent), stream)
+        assert all(info[key] == alone[key] for key in ("gain_uv", "positions_um", "sample_shifts", "roles"))
+        if "NP1110" in sample.name:  # neo looks for the gain by channel, but the maker's table has it in the header.
+            assert info["gain_uv"][:384] == [0.6e6 / 512 / 500] * 384
+        else:
+            check_against_neo(cli, info, neo.rawio.SpikeGLXRawIO(meta.parent), stream)
         if stream == "nidq":
             assert info["roles"] == ["aux", "sync"]
             continue
         assert len(columns_with(info, "sync")) == (4 if "NP2020" in sample.name else 1)
-        probe = probeinterface.read_spikeglx(meta)
+        # probeinterface cannot read an LF file, whose sites are those of its AP file.
+        probe = probeinterface.read_spikeglx(str(sample).replace(".lf.", ".ap.") if stream == "imec0.lf" else meta)
         if sample.name == "catgt.meta":  # CatGT has undone the delays; probeinterface describes the hardware.
             probe.contact_annotations["adc_sample_order"] *= 0
         check_against_probe(info, probe, stream.endswith("lf"))
@@ -119,9 +127,14 @@ def test_openephys(cli, shared):
             volts = 1e6 if columns_with(info, "aux") else None
             check_against_neo(cli, info, neo.rawio.OpenEphysBinaryRawIO(node.parent), info["stream"], volts)
             if "Probe" in info["stream"]:
-                probe = probeinterface.read_openephys_neuropixels(
-                    node / "settings.xml", stream_name=info["stream"], oebin_file=recording / "structure.oebin"
-                )
+                probe = probeinterface.read_openephys_neuropixels(node / "settings.xml", stream_name=info["stream"])
+                if "channelmap" in str(sample):
+                    # probeinterface moves positions with the Channel Map, but not delays. By the maker's table those
+                    # follow the hardware channel, which these columns still have as their names.
+                    names = [channel["channel_name"] for channel in streams[0]["channels"][:384]]
+                    probe.contact_annotations["adc_sample_order"] = np.array(
+                        [int(name[2:]) % 32 // 2 for name in names]
+                    )
                 check_against_probe(info, probe, info["sample_rate_hz"] < 10000)
 
 
@@ -129,13 +142,17 @@ def test_openephys_settings(cli, shared):
     samples = sorted((shared / "formats/openephys/settings_only").glob("*.xml"))
     assert len(samples) >= 6
     for sample in samples:
-        source = next(p for p in ElementTree.parse(sample).iter("PROCESSOR") if "Neuropix-PXI" in p.get("name"))
+        settings = ElementTree.parse(sample)
+        source = next(p for p in settings.iter("PROCESSOR") if "Neuropix-PXI" in p.get("name"))
         node = int(source.get("nodeId") or source.get("NodeId"))
         names = [stream.get("name") for stream in source.findall("STREAM")]
         for index, name in enumerate(names or ["0", "1"]):
             print(sample.name, name)
+            masks = [stream.get("recording_state") for stream in settings.iter("STREAM") if stream.get("name") == name]
+            mask = next((mask for mask in masks if mask and mask.isdigit()), "1" * 384)
+            recorded = [c for c, state in enumerate(mask) if state == "1"]
             stream = writers.openephys_stream(
-                [f"CH{c + 1}" for c in range(384)], name, 2500 if "LFP" in name else 30000, node=node
+                [f"CH{c + 1}" for c in recorded], name, 2500 if "LFP" in name else 30000, node=node
             )
             if not names:
                 stream |= {"stream_name": None, "source_processor_sub_idx": index}
@@ -144,12 +161,15 @@ def test_openephys_settings(cli, shared):
             structure.write_text(json.dumps({"continuous": [stream]}))
             shutil.copyfile(sample, cli.folder / "settings.xml")
             (info,) = cli.info(structure)
-            if (
-                info["positions_um"][191] is None
-            ):  # This version leaves the reference site out, and so does probeinterface.
+            probe = probeinterface.read_openephys_neuropixels(sample, stream_name=stream["folder_name"][:-1])
+            if probe.get_contact_count() == 383:
+                # This GUI leaves the reference site out. probeinterface then takes each later contact for the channel
+                # before its own; the maker's table goes by channel.
                 assert columns_with(info, "unused") == [191]
                 info["roles"][191] = "absent"
-            probe = probeinterface.read_openephys_neuropixels(sample, stream_name=stream["folder_name"][:-1])
+                probe.contact_annotations["adc_sample_order"] = np.delete(np.arange(384) % 24 // 2, 191)
+            if len(recorded) < 384:  # Here too, probeinterface numbers the contacts that are left afresh.
+                probe.contact_annotations["adc_sample_order"] = np.array(recorded) % 24 // 2
             check_against_probe(info, probe, "LFP" in name)
 
 

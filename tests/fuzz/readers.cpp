@@ -1,5 +1,6 @@
-// For libFuzzer. The working directory holds the recordings that seeds.py wrote. An input's first byte picks one of
-// their files, and the rest takes that file's place. Opening may fail with a dspk::Error, and in no other way.
+// For libFuzzer. The working directory holds the recordings that seeds.py wrote. An input's first byte picks
+// one of their files, and the rest takes that file's place. Opening may fail with a dspk::Error, and in no
+// other way.
 #include <fstream>
 
 #include "config/schema.h"
@@ -32,7 +33,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   spdlog::set_level(spdlog::level::off);
   const Json& target = targets[data[0] % targets.size()];
   const std::string file = target["file"];
-  std::filesystem::remove(file);  // A new file is quicker than a truncated one, which some file systems flush.
+  std::filesystem::remove(
+      file);  // A new file is quicker than a truncated one, which some file systems flush.
   std::ofstream(file, std::ios::binary) << std::string(data + 1, data + size);
   try {
     open_and_read(target["input"]);

@@ -37,7 +37,6 @@ const Json& stream_schema() {
                          {"source_processor_name", type::any_text(), "", ""},
                          {"source_processor_id", id, "", 0},
                          {"source_processor_sub_idx", id, "", 0},
-                         {"recorded_processor_id", id, "", 0},
                          {"stream_name", type::any_text()}});
   return schema;
 }
@@ -149,8 +148,7 @@ std::unique_ptr<Recording> open(const Opening& opening) {
                      .metadata_files = {path}};
   OpenEphysStream stream{.processor_id = entry["source_processor_id"],
                          .name = settings.find<std::string>("stream_name"),
-                         .index = entry["source_processor_sub_idx"],
-                         .record_node_id = entry["recorded_processor_id"]};
+                         .index = entry["source_processor_sub_idx"]};
   const std::string source = folded(settings.get<std::string>("source_processor_name"));
   bool has_signal = false;
   for (size_t i = 0; i < entry["channels"].size(); ++i) {

@@ -146,12 +146,11 @@ std::vector<int> channels_by_name(const std::vector<size_t>& signals, const Open
   if (*distinct.begin() == 0) base = 0;
   if (*distinct.rbegin() == channels && !base) base = 1;
   // For a subset, the Record Node's mask tells which channel came first.
-  for (const pugi::xml_node& listed : processor(root, stream.record_node_id).children("STREAM")) {
-    const std::string_view mask = listed.attribute("recording_state").as_string();
-    if (base || stream.is_remapped || listed.attribute("name").as_string() != stream.name ||
-        !contains(mask, "1"))
-      continue;
-    base = numbers[0] - static_cast<int>(mask.find('1'));
+  for (const pugi::xpath_node& listed : root.select_nodes("//STREAM[@recording_state]")) {
+    const std::string_view mask = listed.node().attribute("recording_state").as_string();
+    const bool is_ours = listed.node().attribute("name").as_string() == stream.name &&
+                         std::count(mask.begin(), mask.end(), '1') == std::ssize(stream.channel_names);
+    if (!base && is_ours && !stream.is_remapped) base = numbers[0] - static_cast<int>(mask.find('1'));
   }
   // Only names of the form CHk ever counted from 0.
   if (!base && !stream.channel_names[signals[0]].starts_with("CH")) base = 1;

@@ -10,8 +10,7 @@ struct OpenEphysStream {
   int processor_id = 0;
   std::optional<std::string> name;  ///< From GUI 0.6 on.
   int index = 0;                    ///< Among its processor's streams; before GUI 0.6.
-  int record_node_id = 0;
-  bool is_remapped = false;  ///< Whether a Channel Map came before the Record Node.
+  bool is_remapped = false;         ///< Whether a Channel Map came before the Record Node.
   // For each column.
   std::vector<std::string> channel_names;
   std::vector<std::optional<int>> electrodes;
