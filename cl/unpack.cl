@@ -1,12 +1,12 @@
 // out[t,c] = (in[t * row_step + columns[c] * column_step] - zero[c]) * gain[c] + offset[c], for `in` of type STORED.
 // The subtraction is exact in the type WIDE. `adjacent` marks the vectors whose values lie side by side in `in`.
 // With CHECKS, *first_bad falls to the first row that has a value beyond LIMIT, or not a number.
-// Grid: a work-item for each ROWS rows of each vector.
+// Grid: a work-item for each `rows_each` rows of each vector.
 KERNEL void unpack(global const STORED* restrict in, long in_at, global float* restrict out, long out_at, int rows,
-                   int width, int stride, long row_step, long column_step, global const int* columns,
+                   int rows_each, int width, int stride, long row_step, long column_step, global const int* columns,
                    global const int* adjacent, global const float* zero, global const float* gain,
                    global const float* offset, global int* first_bad) {
-  const Item item = this_item(width, ROWS);
+  const Item item = this_item(width, rows_each);
   if (item.row >= rows) return;
   in += in_at + item.row * row_step;
   out += out_at + item.row * stride + item.channel;
@@ -16,7 +16,7 @@ KERNEL void unpack(global const STORED* restrict in, long in_at, global float* r
   const floatv offsets = load(offset + item.channel);
   const bool is_adjacent = adjacent[item.channel / VW] && column_step == 1;
 
-  const int count = min((long)ROWS, rows - item.row);
+  const int count = min((long)rows_each, rows - item.row);
   for (int r = 0; r < count; ++r, in += row_step, out += stride) {
     VECTOR(STORED) stored;
     if (is_adjacent) {

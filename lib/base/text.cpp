@@ -57,9 +57,9 @@ std::string folded(std::string_view text) {
   return result;
 }
 
-std::string suggestion(std::string_view word, const std::vector<std::string>& known) {
+std::optional<std::string> nearest(std::string_view word, const std::vector<std::string>& known) {
   word = word.substr(0, 64);
-  const std::string* nearest = nullptr;
+  std::optional<std::string> best;
   size_t least = std::max<size_t>(2, word.size() / 3) + 1;
   for (const std::string& candidate : known) {
     // A forgotten unit, as in "gain" for "gain_uv", counts as one slip.
@@ -67,10 +67,14 @@ std::string suggestion(std::string_view word, const std::vector<std::string>& kn
     const size_t distance = is_stem ? 1 : edit_distance(word, candidate);
     if (distance < least) {
       least = distance;
-      nearest = &candidate;
+      best = candidate;
     }
   }
-  if (nearest != nullptr) return fmt::format("did you mean '{}'?", *nearest);
+  return best;
+}
+
+std::string suggestion(std::string_view word, const std::vector<std::string>& known) {
+  if (const auto meant = nearest(word, known)) return fmt::format("did you mean '{}'?", *meant);
   return fmt::format("use one of: {}", fmt::join(known, ", "));
 }
 

@@ -19,6 +19,9 @@ std::optional<double> parse_number(std::string_view text);
 /// Lower case, with no spaces around: the form in which keys and choices are compared.
 std::string folded(std::string_view text);
 
+/// The known word that `word` is, or could be a slip for.
+std::optional<std::string> nearest(std::string_view word, const std::vector<std::string>& known);
+
 /// "did you mean 'x'?" if a known word is near `word`; else the list of known words.
 std::string suggestion(std::string_view word, const std::vector<std::string>& known);
 

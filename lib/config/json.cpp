@@ -69,7 +69,10 @@ Json parse_json(std::string_view text, const Place& place) {
     return with_folded_keys(parse(nullptr));
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();
-    place.fail("not valid JSON in UTF-8: {:.300}", message.substr(message.find("] ") + 2));
+    const bool ends_early = message.find("unexpected '}'") != std::string_view::npos ||
+                            message.find("unexpected ']'") != std::string_view::npos;
+    place.fail("not valid JSON in UTF-8: {:.300}{}", message.substr(message.find("] ") + 2),
+               ends_early ? ". Is there a comma after the last entry?" : "");
   }
 }
 

@@ -101,9 +101,17 @@ std::optional<int64_t> gap_between(const RecordingInfo& earlier, const Recording
   if (!earlier.place || !later.place || !earlier.samples || earlier.place->series != later.place->series)
     return std::nullopt;
   int64_t gap = later.place->first_sample - (earlier.place->first_sample + *earlier.samples);
-  if (later.place->is_32_bit) gap = static_cast<int32_t>(gap);
   // A clock that has started again belongs to another acquisition.
-  return gap > -*earlier.samples ? std::optional(gap) : std::nullopt;
+  if (!later.place->is_intan) return gap > -*earlier.samples ? std::optional(gap) : std::nullopt;
+
+  gap = static_cast<int32_t>(gap);
+  constexpr double kSlackSeconds = 2;  // Names count whole seconds.
+  const double advance_s = static_cast<double>(*earlier.samples + gap) / earlier.sample_rate_hz;
+  const bool names_agree =
+      earlier.place->named_time_s && later.place->named_time_s &&
+      std::abs(*later.place->named_time_s - *earlier.place->named_time_s - advance_s) <= kSlackSeconds;
+  const bool runs_on = names_agree || static_cast<double>(std::abs(gap)) < earlier.sample_rate_hz;
+  return runs_on && 2 * gap > -*earlier.samples ? std::optional(gap) : std::nullopt;
 }
 
 std::unique_ptr<Recording> join(std::vector<std::unique_ptr<Recording>> recordings, Warnings& warnings) {
@@ -133,7 +141,7 @@ std::unique_ptr<Recording> join(std::vector<std::unique_ptr<Recording>> recordin
                    first - end, name);
     }
     if (first < end)
-      spdlog::info("{} overlaps the file before it; its first {} samples are dropped", name, end - first);
+      warnings.add("{} overlaps the file before it; its first {} samples are dropped", name, end - first);
 
     info.parts.push_back({own.path, first, own.samples.value_or(0)});
     info.data_files.insert(info.data_files.end(), own.data_files.begin(), own.data_files.end());

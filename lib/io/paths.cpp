@@ -1,6 +1,7 @@
 #include "io/paths.h"
 
 #include <cctype>
+#include <regex>
 
 #include "base/text.h"
 #include "config/json.h"
@@ -16,6 +17,25 @@ std::string in_capitals(std::string text, size_t first, size_t end) {
     text[i] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[i])));
   }
   return text;
+}
+
+/// The International Brain Laboratory's downloads have each file's own UUID before its extension.
+std::optional<fs::path> with_other_uuid(const fs::path& path, std::string_view extension) {
+  static const std::regex uuid(R"(\.[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})");
+  const auto has_uuid = [](const fs::path& file) {
+    return std::regex_match(file.stem().extension().string(), uuid);
+  };
+  if (!has_uuid(path)) return std::nullopt;
+  std::optional<fs::path> found;
+  for (const fs::path& other : fs::directory_iterator(fs::absolute(path).parent_path())) {
+    if (extension_of(other) != extension || other.stem().stem() != path.stem().stem() || !has_uuid(other))
+      continue;
+    if (found)
+      file_place(path).fail("both {} and {} could belong to it", found->filename().string(),
+                            other.filename().string());
+    found = other;
+  }
+  return found;
 }
 
 }  // namespace
@@ -45,7 +65,8 @@ std::optional<fs::path> existing(const fs::path& path) {
 std::optional<fs::path> sibling(const fs::path& path, std::initializer_list<const char*> extensions) {
   std::optional<fs::path> found;
   for (const char* extension : extensions) {
-    const std::optional<fs::path> candidate = existing(fs::path(path).replace_extension(extension));
+    std::optional<fs::path> candidate = existing(fs::path(path).replace_extension(extension));
+    if (!candidate) candidate = with_other_uuid(path, extension);
     if (found && candidate) {
       file_place(path).fail("both {} and {} could belong to it", found->filename().string(),
                             candidate->filename().string());

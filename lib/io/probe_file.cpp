@@ -145,6 +145,13 @@ Json read_mat(const Place& place) {
     const Json values = mat_variable(*file, name, place);
     if (!values.is_null()) lists[std::string_view(name) == "shankInd" ? "kcoords" : folded(name)] = values;
   }
+  // MATLAB users give a contact that is not connected the coordinates NaN.
+  const Json connected = lists.value("connected", Json::array());
+  for (const char* axis : {"xcoords", "ycoords"}) {
+    for (size_t i = 0; lists.contains(axis) && i < std::min(connected.size(), lists[axis].size()); ++i) {
+      if (connected[i] == 0) lists[axis][i] = 0;
+    }
+  }
   return lists;
 }
 

@@ -36,7 +36,10 @@ struct SeriesPlace {
   std::string series;        ///< The same for all of them.
   int64_t order = 0;         ///< Files with equal orders sort by name.
   int64_t first_sample = 0;  ///< On the acquisition's clock.
-  bool is_32_bit = false;    ///< Whether that clock wraps around.
+  /// Intan's clock has 32 bits, and starts again without a sign of it in the names, so a join needs more
+  /// evidence.
+  bool is_intan = false;
+  std::optional<double> named_time_s;  ///< The date and time in its name.
 };
 
 /// One of the files of a joined recording.

@@ -7,6 +7,7 @@
 #include "io/formats/format.h"
 #include "io/joined.h"
 #include "io/paths.h"
+#include "io/result_folder.h"
 
 namespace dspk {
 namespace {
@@ -23,7 +24,11 @@ struct Found {
   bool is_spare = false;              ///< A copy whose original was found too.
 
   bool is_spike_band() const {
-    if (!info) return true;
+    if (!info) {
+      const std::string name = stream.value_or(files.front().stem().string());
+      return !is_named(name, "lf") && !is_named(name, "lfp") && !is_named(name, "nidq") &&
+             !is_named(name, "obx");
+    }
     const auto is_signal = [](const Column& column) { return column.role == Role::signal; };
     return info->sample_rate_hz >= kSpikeBandHz &&
            std::any_of(info->columns.begin(), info->columns.end(), is_signal);
@@ -53,25 +58,28 @@ class Search {
       file_place(folder).fail("is nested deeper than the limit of {} folders", kMaxDepth);
     if (!visited_.insert(fs::canonical(folder)).second) return;
     std::error_code error;
-    const std::set<fs::path> entries(fs::directory_iterator(folder, error), {});
+    std::set<fs::path> entries(fs::directory_iterator(folder, error), {});
     if (error) spdlog::warn("{} is not searched: {}", folder.string(), error.message());
+    std::erase_if(entries, [](const fs::path& entry) { return entry.filename().string().starts_with('.'); });
+    if (depth > 0) drop_results(folder, entries);
 
+    const bool is_raw = input_.has("format");
     bool is_claimed = false;
     for (const fs::path& entry : entries) {
-      if (is_hidden(entry) || !fs::is_regular_file(entry, error)) continue;
+      if (is_raw || !fs::is_regular_file(entry, error)) continue;
       const Format& format = format_of(entry);
       is_claimed = is_claimed || (format.owns_folder != nullptr && format.owns_folder(entry));
       if (!format.has_sidecar && format.leads(entry)) add_file(entry);
     }
     for (const fs::path& entry : entries) {
-      if (is_hidden(entry)) continue;
       if (fs::is_directory(entry, error)) {
         // An Open Ephys recording's folders are its own; others may lie anywhere.
-        if (!is_result(entry) && !existing(folder / "structure.oebin")) add_folder(entry, depth + 1);
-      } else if (const Format& format = format_of(entry);
-                 !is_claimed && format.has_sidecar && format.leads(entry)) {
-        if (is_described(entry, depth)) add_file(entry);
+        if (is_raw || !existing(folder / "structure.oebin")) add_folder(entry, depth + 1);
+        continue;
       }
+      const Format& format = is_raw ? raw_format() : format_of(entry);
+      if (!is_claimed && format.has_sidecar && format.leads(entry) && is_described(entry, depth))
+        found_.push_back({{entry}});
     }
   }
 
@@ -109,25 +117,24 @@ class Search {
   }
 
  private:
-  static bool is_hidden(const fs::path& path) { return path.filename().string().starts_with('.'); }
-
-  /// Whether a file without metadata is meant as a recording. Sorters leave many .npy files in their own
-  /// folders.
+  /// Whether a file without metadata is meant as a recording. Sorters leave many .npy files, in their own
+  /// folders and beside the data.
   bool is_described(const fs::path& file, int depth) const {
     if (extension_of(file) == ".cbin" || sibling(file, {".json"})) return true;
-    return input_.has("sample_rate_hz") && (extension_of(file) == ".npy" ? depth == 0 : input_.has("dtype"));
+    if (!input_.has("sample_rate_hz")) return false;
+    const auto is_npy = [](const Found& found) { return extension_of(found.files.front()) == ".npy"; };
+    return extension_of(file) == ".npy" ? depth == 0 && std::all_of(found_.begin(), found_.end(), is_npy)
+                                        : input_.has("dtype");
   }
 
-  static bool is_result(const fs::path& folder) {
-    const auto is_ours = [](const fs::path& record) {
-      try {
-        const Json content = read_json(file_place(record));
-        return content.contains("tool") && content["tool"] == "dspk-cli";
-      } catch (const Error&) {
-        return false;
-      }
-    };
-    return is_ours(folder / "run.json") || is_ours(folder / "run.json.partial");
+  /// Only the files of a result, which may lie beside its recording.
+  static void drop_results(const fs::path& folder, std::set<fs::path>& entries) {
+    try {
+      const Json files = read_run(folder).value_or(Json::object()).value("files", Json::array());
+      for (const Json& file : files) entries.erase(folder / file["name"].get<std::string>());
+    } catch (const Error& error) {
+      spdlog::debug("{}", error.what());
+    }
   }
 
   void add_stream(const Format& format, const fs::path& file, Json input) {
@@ -174,7 +181,10 @@ std::vector<Json> find_recordings(const Json& input, const Place& place, Streams
     const bool is_wanted = wanted ? is_named(found.stream, *wanted) && !(found.is_spare && is_folder)
                                   : is_usual || all.size() == 1;
     // A file that could not be read may hold the stream that is wanted.
-    const bool is_unread = !found.info && !found.stream && !format_of(found.files.front()).has_sidecar;
+    const bool is_unread =
+        wanted && !found.info && !found.stream && !format_of(found.files.front()).has_sidecar;
+    if (!is_wanted && found.is_spare)
+      spdlog::info("{} is passed over: its original is there", found.info->path.string());
     if (!is_wanted && !is_unread) continue;
     Json& own = inputs.emplace_back(input);
     own["path"] = found.files.front().string();

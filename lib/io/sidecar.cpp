@@ -1,3 +1,6 @@
+#include <spdlog/spdlog.h>
+
+#include "base/text.h"
 #include "config/schema.h"
 #include "io/description.h"
 #include "io/paths.h"
@@ -14,6 +17,17 @@ Json sidecar_schema() {
   schema["properties"]["source_columns"] = type::list(type::integer(0, kMaxChannels - 1), 1, kMaxChannels);
   schema["properties"]["source_first_sample"] = type::number(0, 1e18);
   return schema;
+}
+
+/// Whether any key is one of a sidecar's, or a slip of the pen away from one.
+bool is_about_recording(const Json& keys) {
+  const Json properties = sidecar_schema()["properties"];
+  std::vector<std::string> known;
+  for (const auto& property : properties.items()) known.push_back(property.key());
+  for (const auto& item : keys.items()) {
+    if (nearest(item.key(), known)) return true;
+  }
+  return false;
 }
 
 /// Whether the config settles the matter that a sidecar's `key` is about.
@@ -36,6 +50,10 @@ fs::path merge_sidecar(const fs::path& path, Json& input, Description& descripti
   // A config or a probe file may happen to share the recording's name.
   if (keys.contains("chain") || keys.contains("probes") || keys.contains("chanmap")) {
     if (names_sidecar) place.fail("is a config or a probe file, not a recording or its sidecar");
+    return path;
+  }
+  if (!names_sidecar && !is_about_recording(keys)) {
+    spdlog::info("{} has none of a sidecar's keys, and is passed over", sidecar->string());
     return path;
   }
   keys = checked(keys, sidecar_schema(), place);

@@ -131,3 +131,64 @@ def test_files_that_do_not_match_are_refused(cli, keys, words):
     writers.spikeglx(cli.folder, COUNTS)
     writers.spikeglx(cli.folder, COUNTS, "run_g0_t1.imec0.ap", **({"firstSample": 4840} | keys))
     assert words in cli.refusal("info", ".", code=1)
+
+
+def test_triggered_intan_files_are_not_joined_but_a_lost_minute_is_bridged(cli):
+    for day, first in ((1, -3000), (2, -2950), (3, 1_800_000)):
+        writers.intan_single(cli.folder / f"t/a_27010{day}_120000.rhd", COUNTS, first + np.arange(3840))
+    assert [info["samples"] for info in cli.info("t")] == [3840] * 3
+    for minute in (0, 1):
+        writers.intan_single(cli.folder / f"m/a_270101_120{minute}00.rhd", COUNTS, minute * 1_800_000 + np.arange(3840))
+    assert cli.info("m")[0]["gaps"] == [[3840, 1_800_000]]
+
+
+def test_consecutive_intan_folders_are_one_recording(cli):
+    for minute in (0, 1):
+        folder = writers.intan_folder(cli.folder / f"a_270101_120{minute}00", COUNTS)
+        (3840 * minute + np.arange(3840, dtype="int32")).tofile(folder / "time.dat")
+    assert [info["samples"] for info in cli.info(".")] == [7680]
+
+
+def test_how_a_path_is_spelt_does_not_matter(cli):
+    gate(cli.folder / "g", COUNTS, {0: (0, 1000), 1: (2000, 3000)})
+    cli.prepare(
+        COUNTS,
+        [{"op": "save"}],
+        path=None,
+        channels=5,
+        files=["g/run_g0_t0.imec0.ap.bin", "./g/../g/run_g0_t1.imec0.ap.meta"],
+    )
+    cli("run", "config.json")
+    assert np.load(cli.folder / "out/blanked.npy").tolist() == [[1000, 2000]]
+    data = writers.openephys(cli.folder / "node", COUNTS)
+    for cli.folder, name in ((data.parent, data.name), (data.parents[2], "structure.oebin")):
+        assert cli.info(name)[0]["positions_um"][1] == [59, 0]
+
+
+def test_a_search_loses_no_recording(cli):
+    writers.spikeglx(cli.folder / "m/day1", COUNTS, fileCreateTime="2027-01-01T10:00:00")
+    writers.spikeglx(
+        cli.folder / "m/day2", COUNTS, "run_g0_tcat.imec0.ap", fileCreateTime_original="2027-01-02T10:00:00"
+    )
+    ran(cli, "m/day1", "-o", "m/day1")
+    assert len(cli.info("m")) == 2
+
+
+def test_a_search_takes_nothing_else(cli):
+    data = writers.openephys(cli.folder / "node", COUNTS)
+    next(cli.folder.glob("node/**/*LFP/continuous.dat")).write_bytes(b"")
+    np.save(cli.folder / "node/spike_times.npy", np.arange(100))
+    assert ran(cli, "node", "--set", "input.sample_rate_hz=30000.1") == [str(data.relative_to(cli.folder))]
+
+
+def test_a_folder_read_as_raw(cli):
+    path = writers.spikeglx(cli.folder, COUNTS, imDatPrb_type=9999)
+    path.with_suffix(".json").write_text('{"subject": "m1"}')
+    assert cli.info(".", format="raw", dtype="int16", channels=5, sample_rate_hz=30000)[0]["samples"] == 3840
+
+
+def test_each_file_may_have_its_own_uuid(cli):
+    writers.compress(writers.spikeglx(cli.folder / "ibl", COUNTS), 5)
+    for number, path in enumerate(list((cli.folder / "ibl").iterdir())):
+        path.rename(path.with_suffix(f".{number:08}-1234-abcd-1234-0123456789ab{path.suffix}"))
+    assert np.allclose(cli.microvolts("ibl"), GAIN_UV * COUNTS)

@@ -2,6 +2,7 @@
 
 import json
 
+import h5py
 import numpy as np
 import pytest
 import writers
@@ -171,3 +172,24 @@ def test_compressed_chunks_are_read_the_same_at_any_chunk_size_and_thread_count(
     simulated("run", "neuropixels", path, "-o", "a", "--threads", 1, "--chunk-s", 0.003)
     simulated("run", "neuropixels", path, "-o", "b", "--threads", 7, "--chunk-s", 0.4)
     assert arrays(simulated.folder / "a") == arrays(simulated.folder / "b")
+
+
+def test_nwb_in_other_hands(cli):
+    counts = random_counts(60000, 4)
+    times = (600 + np.arange(60000) / RATE).astype("float32").astype(float)
+    path = writers.nwb(cli.folder / "a.nwb", counts, {"chunks": (7001, 3)}, timestamps=times)
+    with h5py.File(path, "r+") as file:
+        table = file["general/extracellular_ephys/electrodes"]
+        table["rel_z"], table["rel_y"][:] = table["rel_y"][:], 0
+        del table["group_name"]
+        table["group"][5] = file["general"].ref
+    (info,) = cli.info(path, stream="raw")
+    assert info["sample_rate_hz"] == pytest.approx(RATE, rel=1e-4)
+    assert "timestamp_jumps" not in info
+    assert (info["positions_um"], info["groups"]) == (writers.np1_positions(4), [0, 0, 0, 1])
+    assert np.allclose(cli.microvolts(path), GAIN_UV * counts)
+
+    with h5py.File(path, "r+") as file:
+        file["acquisition/Raw/timestamps"][:] = np.round(times, 3)
+    assert "too uneven" in cli.refusal("info", path, "--set", "input.stream=raw", code=1)
+    assert cli.info(path, stream="raw", sample_rate_hz=RATE)[0]["samples"] == 60000

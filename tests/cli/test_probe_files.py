@@ -47,7 +47,7 @@ def test_a_probe_without_wiring_needs_a_channel_map(raw):
 def test_kilosort_counts_from_one_in_matlab_and_from_zero_in_json(raw):
     lists = {
         "chanMap": [4.0, 1, 2, 3],
-        "xcoords": X,
+        "xcoords": [0, 10, np.nan, 210],
         "ycoords": Y,
         "kcoords": SHANKS,
         "connected": [True, True, False, True],

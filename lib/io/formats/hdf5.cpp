@@ -14,6 +14,8 @@ constexpr size_t kMaxTextBytes = 1024;
 /// The library prints a trace for every failure unless each thread tells it not to.
 void silence() { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }
 
+std::mutex one_at_a_time;  // Not every build of the library is safe for threads.
+
 /// Any kind of identifier.
 class Handle {
  public:
@@ -63,7 +65,10 @@ Hdf5Object::Hdf5Object(hid_t id, Place place)
 Hdf5Object Hdf5Object::open(const std::filesystem::path& path) {
   silence();
   File::open(path);  // For its account of a file that may not be read.
-  const Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
+  // A chunk that does not fit the cache is read a row at a time.
+  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  H5Pset_cache(access, 0, 521, 64 << 20, 1);
+  const Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access));
   if (file < 0)
     file_place(path).fail("is not an HDF5 file, or is cut off, or another program is writing to it");
   return {H5Oopen(file, "/", H5P_DEFAULT), file_place(path)};
@@ -135,23 +140,26 @@ std::string Hdf5Object::dtype_name() const {
                      8 * H5Tget_size(type));
 }
 
+bool Hdf5Object::has_type(hid_t type) const { return H5Tequal(Handle(H5Dget_type(id())), type) > 0; }
+
 std::optional<int64_t> Hdf5Object::plain_offset() const {
-  const Handle type(H5Dget_type(id()));
-  const bool is_native = H5Tequal(type, Handle(H5Tget_native_type(type, H5T_DIR_ASCEND))) > 0;
   // An external link leads to another file.
   std::string file(place_.file.size() + 2, '\0');
   H5Fget_name(id(), file.data(), file.size());
   const haddr_t offset = H5Dget_offset(id());
-  const bool is_written = H5Dget_storage_size(id()) > 0;
-  return offset != HADDR_UNDEF && is_written && is_native && place_.file == file.c_str()
+  return offset != HADDR_UNDEF && H5Dget_storage_size(id()) > 0 && place_.file == file.c_str()
              ? std::optional<int64_t>(offset)
              : std::nullopt;
 }
 
-int64_t Hdf5Object::chunk_rows() const {
+std::optional<Hdf5Chunks> Hdf5Object::chunks() const {
   const Handle creation(H5Dget_create_plist(id()));
+  std::array<hsize_t, H5S_MAX_RANK> sizes{1, 1};
+  if (H5Pget_chunk(creation, H5S_MAX_RANK, sizes.data()) <= 0) return std::nullopt;
+  Hdf5Chunks chunks{static_cast<int64_t>(sizes[0]), static_cast<int64_t>(sizes[1])};
   for (int i = 0; i < H5Pget_nfilters(creation); ++i) {
     const H5Z_filter_t filter = H5Pget_filter2(creation, i, nullptr, nullptr, nullptr, 0, nullptr, nullptr);
+    chunks.filters.push_back(filter);
     if (H5Zfilter_avail(filter) <= 0) {
       place_.fail(
           "is compressed with HDF5 filter {} (32000 is LZF, 32001 Blosc, 32015 Zstd), whose plugin is not "
@@ -159,12 +167,22 @@ int64_t Hdf5Object::chunk_rows() const {
           filter);
     }
   }
-  std::array<hsize_t, H5S_MAX_RANK> sizes{};
-  return H5Pget_chunk(creation, H5S_MAX_RANK, sizes.data()) > 0 ? static_cast<int64_t>(sizes[0]) : 1;
+  return chunks;
+}
+
+bool Hdf5Object::read_chunk(int64_t row, int64_t column, std::vector<std::byte>& bytes) const {
+  const std::lock_guard lock(one_at_a_time);
+  silence();
+  const std::array start = {static_cast<hsize_t>(row), static_cast<hsize_t>(column)};
+  hsize_t size = 0;
+  if (H5Dget_chunk_storage_size(id(), start.data(), &size) < 0 || size == 0) return false;
+  bytes.resize(size);
+  uint32_t skipped_filters = 0;
+  return H5Dread_chunk(id(), H5P_DEFAULT, start.data(), &skipped_filters, bytes.data()) >= 0 &&
+         skipped_filters == 0;
 }
 
 void Hdf5Object::read_rows(Range rows, hid_t type, std::span<std::byte> bytes) const {
-  static std::mutex one_at_a_time;  // Not every build of the library is safe for threads.
   const std::lock_guard lock(one_at_a_time);
   silence();
   const std::vector<int64_t> sizes = shape();
@@ -195,6 +213,16 @@ std::vector<std::string> Hdf5Object::texts() const {
       type, count, [&](void* to) { return H5Dread(id(), type, H5S_ALL, H5S_ALL, H5P_DEFAULT, to); });
   if (texts.size() != count) place_.fail("cannot be read as text");
   return texts;
+}
+
+std::vector<std::string> Hdf5Object::references() const {
+  std::vector<hobj_ref_t> addresses(short_length());
+  if (H5Dread(id(), H5T_STD_REF_OBJ, H5S_ALL, H5S_ALL, H5P_DEFAULT, addresses.data()) < 0)
+    place_.fail("is not a list of references");
+  std::vector<std::string> words(addresses.size());
+  std::transform(addresses.begin(), addresses.end(), words.begin(),
+                 [](hobj_ref_t address) { return std::to_string(address); });
+  return words;
 }
 
 int64_t Hdf5Object::short_length() const {

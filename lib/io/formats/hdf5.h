@@ -14,6 +14,12 @@
 
 namespace dspk {
 
+struct Hdf5Chunks {
+  int64_t rows;
+  int64_t columns;
+  std::vector<H5Z_filter_t> filters;  ///< In the order in which they were applied.
+};
+
 /// A group or a dataset. Failures name the file and the object.
 class Hdf5Object {
  public:
@@ -38,16 +44,21 @@ class Hdf5Object {
   std::vector<int64_t> shape() const;
   /// NumPy's name for its type, such as "int16". Fails unless that is a number.
   std::string dtype_name() const;
-  /// Where in the file its values lie as one little-endian array, if they do.
+  bool has_type(hid_t type) const;
+  /// Where in the file its values lie as one array, if they do.
   std::optional<int64_t> plain_offset() const;
-  /// The rows in one of its chunks, or 1. Fails if they are compressed in a way that cannot be read here.
-  int64_t chunk_rows() const;
-  /// Converts `rows` to the HDF5 `type`. One thread at a time does.
+  /// None unless it is chunked. Fails if it is compressed in a way that cannot be read here.
+  std::optional<Hdf5Chunks> chunks() const;
+  /// The chunk that starts at this row and column, as stored. False if it is absent, or skipped a filter.
+  bool read_chunk(int64_t row, int64_t column, std::vector<std::byte>& bytes) const;
+  /// Converts `rows` to the HDF5 `type`.
   void read_rows(Range rows, hid_t type, std::span<std::byte> bytes) const;
   std::vector<double> numbers(Range rows) const;
   /// All values of a short list.
   std::vector<double> numbers() const { return numbers({0, short_length()}); }
   std::vector<std::string> texts() const;
+  /// For a list of references, words that are the same exactly where the objects are.
+  std::vector<std::string> references() const;
 
  private:
   Hdf5Object(hid_t id, Place place);

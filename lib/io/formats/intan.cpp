@@ -1,4 +1,5 @@
 // Intan RHD, as a single file, as a file for each type of signal, or as a file for each channel.
+#include <chrono>
 #include <regex>
 
 #include "base/text.h"
@@ -74,6 +75,19 @@ std::vector<Jump> jumps_in(const File& file, int64_t samples,
   });
 }
 
+/// The files, or folders, of one session differ only in the _YYMMDD_HHMMSS that ends their names.
+SeriesPlace place_of(const fs::path& path, int32_t first_timestamp) {
+  static const std::regex dated(R"((.*)_(\d\d)(\d\d)(\d\d)_(\d\d)(\d\d)(\d\d))");
+  const std::string name = path.filename().string();
+  std::smatch parts;
+  if (!std::regex_match(name, parts, dated)) return {path.string(), 0, first_timestamp, true};
+  const auto number = [&](int i) { return std::stoi(parts[i]); };
+  const std::chrono::sys_days day = std::chrono::year(2000 + number(2)) / number(3) / number(4);
+  const double seconds = 86400.0 * static_cast<double>(day.time_since_epoch().count()) + 3600 * number(5) +
+                         60 * number(6) + number(7);
+  return {(path.parent_path() / parts[1].str()).string(), 0, first_timestamp, true, seconds};
+}
+
 std::unique_ptr<Recording> open_single_file(RecordingInfo info, const IntanHeader& header,
                                             Warnings& warnings) {
   const int64_t samples =
@@ -87,10 +101,7 @@ std::unique_ptr<Recording> open_single_file(RecordingInfo info, const IntanHeade
   info.jumps = jumps_in(file, samples, [&](int64_t i) {
     return header.bytes + i / header.block_samples * header.block_bytes + i % header.block_samples * 4;
   });
-  // The files of one session differ only in the date and time that end their names.
-  static const std::regex date_and_time(R"(_\d{6}_\d{6}$)");
-  const std::string series = std::regex_replace(info.path.stem().string(), date_and_time, "");
-  info.place = {(info.path.parent_path() / series).string(), 0, file.value_at<int32_t>(header.bytes), true};
+  info.place = place_of(fs::canonical(info.path).replace_extension(), file.value_at<int32_t>(header.bytes));
   return std::make_unique<SingleFile>(std::move(info), header, std::move(file));
 }
 
@@ -156,8 +167,10 @@ std::unique_ptr<Recording> open(const Opening& opening) {
       opening.warnings.add("{} has {} samples, but time.dat has {}", info.path.string(), *info.samples,
                            *timestamps);
     }
-    info.jumps =
-        jumps_in(File::open(*times), std::min(*timestamps, *info.samples), [](int64_t i) { return 4 * i; });
+    const File file = File::open(*times);
+    if (*timestamps > 0)
+      info.place = place_of(fs::canonical(*times).parent_path(), file.value_at<int32_t>(0));
+    info.jumps = jumps_in(file, std::min(*timestamps, *info.samples), [](int64_t i) { return 4 * i; });
   }
   if (info.data_files.empty()) return open_flat(std::move(info), 0);
   return std::make_unique<FilePerChannel>(std::move(info));

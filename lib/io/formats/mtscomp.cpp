@@ -1,11 +1,10 @@
 // mtscomp: a .cbin of zlib chunks that hold differences, and a .ch in JSON that lists them.
 #include "io/formats/mtscomp.h"
 
-#include <libdeflate.h>
-
 #include "config/schema.h"
 #include "io/file.h"
 #include "io/formats/blocks.h"
+#include "io/formats/inflate.h"
 #include "io/paths.h"
 
 namespace dspk {
@@ -40,11 +39,7 @@ void decode(const File& file, const RecordingInfo& info, const Chunks& chunks, s
   const size_t size = chunks.offsets[chunk + 1] - chunks.offsets[chunk];
   const std::unique_ptr<std::byte[]> packed(new std::byte[size]);
   file.read({packed.get(), size}, chunks.offsets[chunk]);
-  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (!inflater) throw std::bad_alloc();
-  if (libdeflate_zlib_decompress(inflater.get(), packed.get(), size, bytes.data(), bytes.size(), nullptr) !=
-      LIBDEFLATE_SUCCESS) {
+  if (!inflate({packed.get(), size}, bytes)) {
     file_place(info.path).fail("chunk {} (samples {} to {}) is corrupt, or is not what the .ch describes",
                                chunk, chunks.bounds[chunk], chunks.bounds[chunk + 1] - 1);
   }
@@ -142,7 +137,7 @@ std::unique_ptr<Recording> open_mtscomp(const Opening& opening, std::optional<Re
 const Format& mtscomp_format() {
   static const Format format{
       .claims = claims,
-      .leads = [](const fs::path& file) { return extension_of(file) == ".cbin"; },
+      .leads = [](const fs::path& file) { return extension_of(file) == ".cbin" && !sibling(file, {".bin"}); },
       .open = [](const Opening& opening) { return open_mtscomp(opening, std::nullopt); },
       .has_sidecar = true};
   return format;

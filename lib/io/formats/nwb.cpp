@@ -2,10 +2,8 @@
 #include <cmath>
 #include <map>
 
-#include "io/formats/blocks.h"
-#include "io/formats/flat.h"
 #include "io/formats/format.h"
-#include "io/formats/hdf5.h"
+#include "io/formats/hdf5_recording.h"
 #include "io/paths.h"
 
 namespace dspk {
@@ -22,36 +20,47 @@ std::vector<std::string> series_in(const Hdf5Object& root) {
   return names;
 }
 
-/// Takes the rate from the usual step between timestamps, and notes where they jump.
-void add_timestamps(const Hdf5Object& timestamps, int64_t samples, RecordingInfo& info) {
-  const std::vector<int64_t> shape = timestamps.shape();
-  if (shape.size() != 1 || shape[0] != samples || samples < 2)
-    timestamps.place().fail("must have a value for each of the {} samples, and at least 2", samples);
+/// The median step over stretches long enough that rounding in the timestamps hardly matters.
+double usual_step(const std::vector<double>& times) {
+  const size_t stretch = std::clamp<size_t>(times.size() / 64, 1, 4096);
+  std::vector<double> steps;
+  for (size_t i = 0; i + stretch < times.size(); i += stretch)
+    steps.push_back((times[i + stretch] - times[i]) / static_cast<double>(stretch));
+  std::nth_element(steps.begin(), steps.begin() + std::ssize(steps) / 2, steps.end());
+  return steps[steps.size() / 2];
+}
+
+/// Takes the rate from the regular steps between timestamps, unless it is `given`, and notes where they jump.
+void add_timestamps(const Hdf5Object& timestamps, std::optional<double> given, RecordingInfo& info) {
+  const Place& place = timestamps.place();
+  const int64_t samples = info.samples.value_or(0);
+  if (timestamps.shape() != std::vector{samples} || samples < 2)
+    place.fail("must have a value for each of the {} samples, and at least 2", samples);
   constexpr int64_t kBatch = 1 << 20;
   double usual = 0;
   double regular_seconds = 0;
   int64_t regular_steps = 0;
   for (int64_t begin = 0; begin + 1 < samples; begin += kBatch) {
-    std::vector<double> steps = timestamps.numbers({begin, std::min(begin + kBatch + 1, samples)});
-    for (size_t i = 0; i + 1 < steps.size(); ++i) steps[i] = steps[i + 1] - steps[i];
-    steps.pop_back();
-    if (!std::all_of(steps.begin(), steps.end(), [](double step) { return std::abs(step) < 1e9; }))
-      timestamps.place().fail("are not all finite");
-    if (begin == 0) {
-      std::vector<double> sorted = steps;
-      std::nth_element(sorted.begin(), sorted.begin() + std::ssize(sorted) / 2, sorted.end());
-      usual = sorted[sorted.size() / 2];
-      if (usual < 1e-7) timestamps.place().fail("do not rise");
-    }
-    for (int64_t i = 0; i < std::ssize(steps); ++i) {
-      const int64_t missing = std::llround(steps[i] / usual) - 1;
-      if (missing != 0 && info.jumps.size() < kMaxJumps) info.jumps.push_back({begin + i + 1, missing});
-      regular_seconds += missing == 0 ? steps[i] : 0;
-      regular_steps += missing == 0 ? 1 : 0;
+    const std::vector<double> times = timestamps.numbers({begin, std::min(begin + kBatch + 1, samples)});
+    if (!std::all_of(times.begin(), times.end(), [](double t) { return std::abs(t) < 1e10; }))
+      place.fail("are not all finite");
+    if (begin == 0 && (usual = usual_step(times)) < 1e-7) place.fail("do not rise");
+    // Times that were once float32 are coarser than a sample after a few minutes.
+    const bool is_coarse =
+        std::all_of(times.begin(), times.end(), [](double t) { return static_cast<float>(t) == t; });
+    for (int64_t i = 1; i < std::ssize(times); ++i) {
+      const double step = times[i] - times[i - 1];
+      if (std::abs(step - usual) < std::max(usual / 2, is_coarse ? 2.4e-7 * std::abs(times[i]) : 0)) {
+        regular_seconds += step;
+        ++regular_steps;
+      } else if (info.jumps.size() < kMaxJumps) {
+        info.jumps.push_back({begin + i, std::llround(step / usual) - 1});
+      }
     }
   }
-  // The mean is free of the rounding in any one step.
-  info.sample_rate_hz = static_cast<double>(regular_steps) / regular_seconds;
+  if (!given && samples - regular_steps > 100 + samples / 100)
+    place.fail("are too uneven to give a rate; set input.sample_rate_hz");
+  info.sample_rate_hz = given.value_or(static_cast<double>(regular_steps) / regular_seconds);
 }
 
 void add_scales(const Hdf5Object& series, const Hdf5Object& data, std::vector<Column>& columns) {
@@ -82,9 +91,10 @@ class ElectrodeRows {
       values.clear();
     return values;
   }
-  std::vector<std::string> texts(const char* name) const {
-    const std::optional<Hdf5Object> column = table_.find(name);
-    return column ? picked(*column, column->texts()) : std::vector<std::string>();
+  std::vector<std::string> group_names() const {
+    if (const auto names = table_.find("group_name")) return picked(*names, names->texts());
+    const auto groups = table_.find("group");
+    return groups ? picked(*groups, groups->references()) : std::vector<std::string>();
   }
 
  private:
@@ -104,12 +114,18 @@ class ElectrodeRows {
 };
 
 void add_electrodes(const ElectrodeRows& rows, std::vector<Column>& columns) {
-  const std::vector<double> xs = rows.numbers("rel_x");
-  const std::vector<double> ys = rows.numbers("rel_y");
+  std::vector<double> xs = rows.numbers("rel_x");
+  std::vector<double> ys = rows.numbers("rel_y");
+  // A probe may lie in another plane.
+  const auto varies = [](const std::vector<double>& axis) {
+    return std::adjacent_find(axis.begin(), axis.end(), std::not_equal_to()) != axis.end();
+  };
+  if (const std::vector<double> zs = rows.numbers("rel_z"); varies(zs) && !(varies(xs) && varies(ys)))
+    (varies(ys) ? xs : ys) = zs;
   // These two are outside the schema; SpikeInterface and NeuroConv write them.
   const std::vector<double> offsets = rows.numbers("offset");
   const std::vector<double> shifts = rows.numbers("inter_sample_shift");
-  const std::vector<std::string> names = rows.texts("group_name");
+  const std::vector<std::string> names = rows.group_names();
   std::map<std::string, int> groups;
   for (const std::string& name : names) groups.try_emplace(name, groups.size());
   // Every file must name a group. One for many channels, with no geometry, does not say that they lie
@@ -124,25 +140,6 @@ void add_electrodes(const ElectrodeRows& rows, std::vector<Column>& columns) {
     if (!offsets.empty() && columns[i].offset_uv == 0) columns[i].offset_uv = 1e6 * offsets[i];
     if (!shifts.empty()) columns[i].sample_shift = shifts[i];
   }
-}
-
-/// Reads whole rows of chunks at a time, so that each chunk is inflated once.
-std::unique_ptr<Recording> open_through_library(RecordingInfo info, const Hdf5Object& data, hid_t type) {
-  constexpr int64_t kLeastBytes = 4 << 20;
-  constexpr int64_t kMostBytes = 256 << 20;
-  constexpr int64_t kMostBlocks = 10'000'000;
-  const int64_t rows = std::min(round_up(ceil_div(kLeastBytes, info.frame_bytes()), data.chunk_rows()),
-                                kMostBytes / info.frame_bytes());
-  const int64_t samples = info.samples.value_or(0);
-  if (samples / rows > kMostBlocks) data.place().fail("is larger than the limit of 40 TiB");
-  std::vector<int64_t> bounds;
-  for (int64_t begin = 0; begin < samples; begin += rows) bounds.push_back(begin);
-  bounds.push_back(samples);
-  info.data_files = {info.path};
-  return std::make_unique<BlockRecording>(std::move(info), bounds, 1,
-                                          [=](size_t block, std::span<std::byte> bytes) {
-                                            data.read_rows({bounds[block], bounds[block + 1]}, type, bytes);
-                                          });
 }
 
 std::unique_ptr<Recording> open(const Opening& opening) {
@@ -168,7 +165,7 @@ std::unique_ptr<Recording> open(const Opening& opening) {
   if (const std::optional<Hdf5Object> start = series.find("starting_time")) {
     info.sample_rate_hz = start->number_attribute("rate").value_or(0);
   } else {
-    add_timestamps(series.at("timestamps"), shape[0], info);
+    add_timestamps(series.at("timestamps"), opening.input.find<double>("sample_rate_hz"), info);
   }
   add_scales(series, data, info.columns);
   const Hdf5Object region = series.at("electrodes");
@@ -180,18 +177,7 @@ std::unique_ptr<Recording> open(const Opening& opening) {
   }
   add_electrodes(rows, info.columns);
 
-  const std::map<std::string, hid_t> unpackable = {
-      {"int8", H5T_NATIVE_INT8},     {"uint8", H5T_NATIVE_UINT8}, {"int16", H5T_NATIVE_INT16},
-      {"uint16", H5T_NATIVE_UINT16}, {"int32", H5T_NATIVE_INT32}, {"uint32", H5T_NATIVE_UINT32},
-      {"float32", H5T_NATIVE_FLOAT}};
-  const std::string stored = data.dtype_name();
-  if (!unpackable.contains(stored)) {
-    info.stored = stored;
-    return open_through_library(std::move(info), data, H5T_NATIVE_FLOAT);
-  }
-  info.dtype = dtype_named(stored);
-  if (const std::optional<int64_t> offset = data.plain_offset()) return open_flat(std::move(info), *offset);
-  return open_through_library(std::move(info), data, unpackable.at(stored));
+  return open_dataset(std::move(info), data, opening.threads);
 }
 
 bool claims(const fs::path& file) { return extension_of(file) == ".nwb"; }

@@ -17,10 +17,12 @@ namespace fs = std::filesystem;
 
 bool is_structure(const fs::path& file) { return extension_of(file) == ".oebin"; }
 
+fs::path folder_of(const fs::path& file) { return fs::weakly_canonical(fs::absolute(file).parent_path()); }
+
 std::optional<fs::path> structure_of(const fs::path& file) {
   if (is_structure(file)) return file;
   if (folded(file.filename().string()) != "continuous.dat") return std::nullopt;
-  return existing(fs::weakly_canonical(file.parent_path()).parent_path().parent_path() / "structure.oebin");
+  return existing(folder_of(file).parent_path().parent_path() / "structure.oebin");
 }
 
 const Json& stream_schema() {
@@ -55,7 +57,7 @@ std::vector<std::string> stream_names(const Json& structure, const Place& place)
 }
 
 std::vector<std::string> streams(const fs::path& file) {
-  if (!is_structure(file)) return {fs::weakly_canonical(file.parent_path()).filename().string()};
+  if (!is_structure(file)) return {folder_of(file).filename().string()};
   return stream_names(read_json(file_place(file)), file_place(file));
 }
 
@@ -72,7 +74,11 @@ Column column_of(const Settings& channel, const std::string& source) {
   static const std::map<std::string, double> microvolts_in = {{"", 1},   {"uv", 1},   {"µv", 1},
                                                               {"μv", 1}, {"mv", 1e3}, {"v", 1e6}};
   const auto unit = microvolts_in.find(folded(channel.get<std::string>("units")));
-  return unit == microvolts_in.end() ? Column{Role::aux, scale} : Column{Role::signal, unit->second * scale};
+  if (unit != microvolts_in.end()) return {Role::signal, unit->second * scale};
+  // Other sensors have units of their own; an electrode must have a voltage.
+  if (type == 0 || name.starts_with("ch"))
+    channel.wrong("units").fail("'{:.20}' is not uV, mV or V", channel.get<std::string>("units"));
+  return {Role::aux, scale};
 }
 
 std::optional<int> electrode_of(const Json& channel, const Place& place) {
@@ -87,7 +93,7 @@ std::optional<int> electrode_of(const Json& channel, const Place& place) {
 
 void add_geometry(const fs::path& structure, const OpenEphysStream& stream, RecordingInfo& info,
                   Warnings& warnings) {
-  const fs::path experiment = fs::weakly_canonical(structure.parent_path()).parent_path();
+  const fs::path experiment = folder_of(structure).parent_path();
   const std::string name = folded(experiment.filename().string());
   const std::string number =
       name.starts_with("experiment") ? name.substr(std::string_view("experiment").size()) : "1";
@@ -163,6 +169,11 @@ std::unique_ptr<Recording> open(const Opening& opening) {
   const bool is_neuropixels = source.starts_with("neuropix") || source.starts_with("onebox") ||
                               (source.starts_with("onix") && names[index].find("Probe") != std::string::npos);
   if (is_neuropixels && has_signal) add_geometry(path, stream, info, opening.warnings);
+  const bool is_replaced = opening.input.has("probe") || opening.input.has("positions_um");
+  if (info.geometry_fault && is_replaced && !opening.input.has("sample_shifts")) {
+    opening.warnings.add("{}; so the sampling delays are unknown. Give input.sample_shifts",
+                         *info.geometry_fault);
+  }
 
   if (const auto data = existing(path.parent_path() / "continuous" / names[index] / "continuous.dat")) {
     info.path = *data;

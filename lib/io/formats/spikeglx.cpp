@@ -64,13 +64,16 @@ void add_what_the_name_says(const Meta& meta, const fs::path& path, RecordingInf
   std::smatch parts;
   if (!std::regex_match(stem, parts, pattern)) return;
   info.stream = folded(parts[3].str());
-  // Runs on different days often share a name, but seldom also the probe and its calibrated rate.
-  info.origin = fmt::format("{} {} {} {}", parts[1].str(), *info.stream,
-                            meta.has("imDatPrb_sn") ? meta.text("imDatPrb_sn") : "", info.sample_rate_hz);
+  // Runs often share a name, but seldom also the probe and the day.
+  const auto text_of = [&](const char* key) { return meta.has(key) ? meta.text(key) : ""; };
+  const std::string created =
+      text_of(meta.has("fileCreateTime_original") ? "fileCreateTime_original" : "fileCreateTime");
+  info.origin = fmt::format("{} {} {} {:.10}", parts[1].str(), *info.stream, text_of("imDatPrb_sn"), created);
   info.is_copy = folded(parts[2].str()) == "cat";
   if (info.is_copy || !meta.has("firstSample")) return;
-  info.place = {(path.parent_path() / (parts[1].str() + *info.stream)).string(), std::stoi(parts[2]),
-                meta.whole("firstSample", int64_t{1} << 52)};
+  info.place = {
+      (fs::weakly_canonical(fs::absolute(path).parent_path()) / (parts[1].str() + *info.stream)).string(),
+      std::stoi(parts[2]), meta.whole("firstSample", int64_t{1} << 52)};
 }
 
 std::unique_ptr<Recording> open(const Opening& opening) {

@@ -25,10 +25,11 @@ ProbeType probe_type(const Meta& meta, int64_t number) {
   if (number == 1110) return {ProbeType::in_header, Multiplexing::np1, 512};
   if (is_among({21, 24})) return {ProbeType::fixed, Multiplexing::np2, 8192, 80};
   if (is_among({2003, 2013, 2020, 3010, 3020})) return {ProbeType::fixed, Multiplexing::np2, 2048, 100};
-  meta.fail("imDatPrb_type",
-            "{} is an unknown probe type, so its gain is unknown; describe the file yourself, with "
-            "--set input.format=raw",
-            number);
+  meta.fail(
+      "imDatPrb_type",
+      "{} is an unknown probe type, so its gain is unknown; name the .bin and describe it yourself, with "
+      "--set input.format=raw",
+      number);
 }
 
 /// A column that holds an electrode.
