@@ -26,8 +26,8 @@ double usual_step(const std::vector<double>& times) {
   std::vector<double> steps;
   for (size_t i = 0; i + stretch < times.size(); i += stretch)
     steps.push_back((times[i + stretch] - times[i]) / static_cast<double>(stretch));
-  std::nth_element(steps.begin(), steps.begin() + std::ssize(steps) / 2, steps.end());
-  return steps[steps.size() / 2];
+  std::sort(steps.begin(), steps.end());
+  return (steps[(steps.size() - 1) / 2] + steps[steps.size() / 2]) / 2;
 }
 
 /// Takes the rate from the regular steps between timestamps, unless it is `given`, and notes where they jump.
