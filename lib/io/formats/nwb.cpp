@@ -60,7 +60,9 @@ void add_timestamps(const Hdf5Object& timestamps, std::optional<double> given, R
   }
   if (!given && samples - regular_steps > 100 + samples / 100)
     place.fail("are too uneven to give a rate; set input.sample_rate_hz");
-  info.sample_rate_hz = given.value_or(static_cast<double>(regular_steps) / regular_seconds);
+  // The mean only refines the median, by taking out its rounding.
+  const double mean = regular_seconds / static_cast<double>(regular_steps);
+  info.sample_rate_hz = given.value_or(1 / (std::abs(mean / usual - 1) < 0.01 ? mean : usual));
 }
 
 void add_scales(const Hdf5Object& series, const Hdf5Object& data, std::vector<Column>& columns) {
