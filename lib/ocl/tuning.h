@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 namespace dspk {
@@ -16,7 +17,7 @@ struct Tuning {
 
   /// Explicit vectors, and chunks that stay in the cache.
   static constexpr Tuning cpu(int vector_width, int cores) {
-    return {vector_width, 8, 32, 16 / vector_width, int64_t{cores} * 500'000, true};
+    return {vector_width, 8, 32, 16 / vector_width, int64_t{std::max(cores, 4)} * 500'000, true};
   }
   /// Scalar work-items, and enough of them to hide the latency of memory.
   static constexpr Tuning gpu() { return {1, 8, 128, 32, 27'000'000, false}; }
