@@ -76,7 +76,7 @@ TEST_CASE("sync columns stay out of the signal, whatever they hold") {
 }
 
 TEST_CASE("a sample that is not finite is an error that gives its place") {
-  for (const double bad : {double{NAN}, double{-INFINITY}, 3e38}) {
+  for (const double bad : {std::nan(""), -std::numeric_limits<double>::infinity(), 3e38}) {
     Signal signal = noise(11, 300, 4);
     signal(123, 9) = signal(250, 1) = bad;
     for (const Way way : {Way{Shaped::for_cpu, 50}, Way{Shaped::for_gpu}}) {

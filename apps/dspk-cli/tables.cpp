@@ -26,6 +26,7 @@ std::string roles_text(const RecordingInfo& info) {
   std::map<Role, int> counts;
   for (const Column& column : info.columns) ++counts[column.role];
   std::vector<std::string> parts;
+  parts.reserve(counts.size());
   for (const auto& [role, count] : counts)
     parts.push_back(fmt::format("{} {}", count, Json(role).get<std::string>()));
   return fmt::format("{}", fmt::join(parts, ", "));

@@ -44,6 +44,7 @@ std::vector<std::array<double, 2>> in_plane(const Settings& probe) {
   const double scale = std::map<std::string, double>{{"um", 1}, {"mm", 1e3}, {"m", 1e6}}.at(
       probe.get<std::string>("si_units"));
   std::vector<std::array<double, 2>> positions;
+  positions.reserve(points.size());
   for (const auto& point : points) positions.push_back({scale * point[axes[0]], scale * point[axes[1]]});
   return positions;
 }

@@ -15,7 +15,7 @@ class BlockRecording : public Recording {
   using Decode = std::function<void(size_t block, std::span<std::byte> bytes)>;
 
   /// Block i has the samples from bounds[i] up to bounds[i + 1].
-  BlockRecording(RecordingInfo info, std::vector<int64_t> bounds, int threads, Decode decode);
+  BlockRecording(RecordingInfo described, std::vector<int64_t> bounds, int threads, Decode decode);
 
   void read(Range part, Range whole, std::span<std::byte> bytes) const override;
   void expect(const std::vector<Range>& ranges) const override;

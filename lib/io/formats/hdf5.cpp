@@ -145,9 +145,9 @@ bool Hdf5Object::has_type(hid_t type) const { return H5Tequal(Handle(H5Dget_type
 std::optional<int64_t> Hdf5Object::plain_offset() const {
   // An external link leads to another file.
   std::string file(place_.file.size() + 2, '\0');
-  H5Fget_name(id(), file.data(), file.size());
+  file.resize(std::max<ssize_t>(0, H5Fget_name(id(), file.data(), file.size())));
   const haddr_t offset = H5Dget_offset(id());
-  return offset != HADDR_UNDEF && H5Dget_storage_size(id()) > 0 && place_.file == file.c_str()
+  return offset != HADDR_UNDEF && H5Dget_storage_size(id()) > 0 && place_.file == file
              ? std::optional<int64_t>(offset)
              : std::nullopt;
 }

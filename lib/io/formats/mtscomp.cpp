@@ -90,7 +90,8 @@ bool claims(const fs::path& file) { return extension_of(file) == ".cbin" || exte
 
 }  // namespace
 
-std::unique_ptr<Recording> open_mtscomp(const Opening& opening, std::optional<RecordingInfo> described) {
+std::unique_ptr<Recording> open_mtscomp(const Opening& opening,
+                                        const std::optional<RecordingInfo>& described) {
   const std::optional<fs::path> header_path = sibling(opening.path, {".ch"});
   if (!header_path) file_place(opening.path).fail("a .cbin needs the .ch of the same name beside it");
   const Place place = file_place(*header_path);

@@ -137,6 +137,7 @@ struct Electrodes {
 std::vector<int> channels_by_name(const std::vector<size_t>& signals, const OpenEphysStream& stream,
                                   const Sites& sites, const pugi::xml_node& root) {
   std::vector<int> numbers;
+  numbers.reserve(signals.size());
   for (const size_t column : signals) numbers.push_back(number_in(stream.channel_names[column]).value_or(-1));
   const std::set<int> distinct(numbers.begin(), numbers.end());
   if (distinct.size() != numbers.size() || *distinct.begin() < 0) return {};

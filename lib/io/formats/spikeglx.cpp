@@ -31,7 +31,7 @@ double count_uv(const Meta& meta, const std::string& prefix) {
 
 /// Returns the kind of stream, as the file's name would give it.
 std::string describe_stream(const Meta& meta, RecordingInfo& info, Warnings& warnings) {
-  const std::string type = folded(meta.text("typeThis"));
+  std::string type = folded(meta.text("typeThis"));
   const Column digital{.role = Role::sync};
   info.columns.resize(meta.whole("nSavedChans", kMaxChannels));
   if (type == "imec") {
