@@ -9,8 +9,6 @@ namespace dspk {
 struct Site {
   std::optional<std::array<double, 2>> position_um;
   std::optional<int> group;  ///< Shank or tetrode.
-
-  bool operator==(const Site&) const = default;
 };
 
 }  // namespace dspk

@@ -79,15 +79,15 @@ class Joined : public Recording {
   std::vector<Piece> pieces_;
 };
 
-void check_match(const RecordingInfo& first, const RecordingInfo& other) {
+/// `a` is the description of the first file.
+void check_match(const Json& a, const RecordingInfo& other) {
   const Place place = file_place(other.path);
   if (!other.samples) place.fail("has no data file, so it cannot be joined");
-  const Json a = describe(first);
   const Json b = describe(other);
   for (const char* key : {"dtype", "layout", "channels", "sample_rate_hz", "roles", "gain_uv", "offset_uv",
                           "positions_um", "groups", "sample_shifts"}) {
     if (a[key] != b[key]) {
-      place.fail("cannot be joined to {}: they differ in {}{}", first.path.string(), key,
+      place.fail("cannot be joined to {}: they differ in {}{}", a["path"].get<std::string>(), key,
                  a[key].is_array() || b[key].is_array()
                      ? ""
                      : fmt::format(" ({} and {})", json_line(b[key]), json_line(a[key])));
@@ -119,9 +119,10 @@ std::unique_ptr<Recording> join(std::vector<std::unique_ptr<Recording>> recordin
   info.data_files.clear();
   info.metadata_files.clear();
   info.jumps.clear();
+  const Json first_description = describe(info);
   std::vector<int64_t> gaps = {0};
   for (size_t i = 0; i < recordings.size(); ++i) {
-    check_match(info, recordings[i]->info());
+    check_match(first_description, recordings[i]->info());
     if (i > 0) gaps.push_back(gap_between(recordings[i - 1]->info(), recordings[i]->info()).value_or(0));
   }
 

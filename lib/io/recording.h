@@ -27,8 +27,6 @@ struct Column {
   double offset_uv = 0;
   double sample_shift = 0;
   Site site;
-
-  bool operator==(const Column&) const = default;
 };
 
 /// A file's place among those that one acquisition wrote in turn.

@@ -39,9 +39,9 @@ class Search {
  public:
   explicit Search(Settings input) : input_(std::move(input)) {}
 
+  /// For a format with its own metadata.
   void add_file(const fs::path& file) {
     const Format& format = format_of(file);
-    if (format.has_sidecar) return found_.push_back({{file}});
     std::vector<std::string> streams;
     try {
       if (format.streams != nullptr) streams = format.streams(file);
