@@ -7,7 +7,7 @@ KERNEL void sum_channels(global const float* restrict in, long in_at, int rows, 
                          global const float* restrict pivot, global float* restrict sums) {
   const Item item = this_item(width, SPLIT);
   if (item.row >= rows) return;
-  floatv sum = 0.0f, least = 0.0f, greatest = 0.0f;
+  floatv sum = 0.0f, least = INFINITY, greatest = -INFINITY;
   for (long t = item.row; t < min(item.row + SPLIT, (long)rows); ++t) {
     const floatv d = load(in + in_at + t * stride + item.channel) - load(pivot + item.channel);
     sum += d;

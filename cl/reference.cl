@@ -1,7 +1,12 @@
-// A work-item takes a whole row, eight channels at a time on every device and then the rest one by one, so its sums
-// have one order everywhere.
+// A work-item takes a pool's values at one time, eight at once on every device and then the rest one by one, so its
+// sums have one order everywhere. If GATHERED is not 0, it first copies them side by side, into so many floats.
 
-#define EIGHT(row, c) (*(global const float8*)((row) + (c)))
+#if GATHERED
+#define SPACE private
+#else
+#define SPACE global
+#endif
+#define EIGHT(row, c) (*(SPACE const float8*)((row) + (c)))
 #define FOLD(name, type, combine)                  \
   static inline type name(type##8 x) {             \
     const type##4 four = combine(x.lo, x.hi);      \
@@ -17,7 +22,7 @@ FOLD(least_of, float, LESSER)
 FOLD(greatest_of, float, GREATER)
 
 // Summed about the first value, so that a common offset costs no precision.
-static inline float mean(global const float* row, int channels) {
+static inline float mean(SPACE const float* row, int channels) {
   float8 sums = 0.0f;
   int c = 0;
   for (; c + 8 <= channels; c += 8) sums += EIGHT(row, c) - row[0];
@@ -26,7 +31,7 @@ static inline float mean(global const float* row, int channels) {
   return row[0] + sum / channels;
 }
 
-static inline float mean_distance(global const float* row, int channels, float centre) {
+static inline float mean_distance(SPACE const float* row, int channels, float centre) {
   float8 sums = 0.0f;
   int c = 0;
   for (; c + 8 <= channels; c += 8) sums += fabs(EIGHT(row, c) - centre);
@@ -35,7 +40,7 @@ static inline float mean_distance(global const float* row, int channels, float c
   return sum / channels;
 }
 
-static inline int count_up_to(global const float* row, int channels, float pivot) {
+static inline int count_up_to(SPACE const float* row, int channels, float pivot) {
   int8 counts = 0;
   int c = 0;
   for (; c + 8 <= channels; c += 8) counts -= EIGHT(row, c) <= pivot;
@@ -45,7 +50,7 @@ static inline int count_up_to(global const float* row, int channels, float pivot
 }
 
 // The greatest value up to the pivot, and the least one above it.
-static inline float2 values_around(global const float* row, int channels, float pivot) {
+static inline float2 values_around(SPACE const float* row, int channels, float pivot) {
   float8 belows = -INFINITY, aboves = INFINITY;
   int c = 0;
   for (; c + 8 <= channels; c += 8) {
@@ -66,7 +71,7 @@ static inline float2 values_around(global const float* row, int channels, float 
 // value always lies in [low, high], and after QUICK_ROUNDS each round moves a bound onto a further value of the row,
 // so ties and outliers end with the exact median too.
 #define QUICK_ROUNDS 6
-static inline float median(global const float* row, int channels) {
+static inline float median(SPACE const float* row, int channels) {
   const int half_count = (channels + 1) / 2;
   float pivot = mean(row, channels);
   const float spacing = 3.0f * mean_distance(row, channels, pivot) / channels;
@@ -86,15 +91,39 @@ static inline float median(global const float* row, int channels) {
   return low;
 }
 
-// out[t,c] = in[t,c] - METHOD(in[t,:]), where METHOD is mean or median. Grid: a work-item for each row.
+// out[t,c] = in[t,c] - METHOD(in[t, the pool of c]), where METHOD is mean or median. Pool p has the runs of channels
+// from starts[p] to starts[p+1], each a first channel and a count. Without GATHERED that is one run, which starts at
+// a multiple of 8 unless it is shorter.
+// Grid: a work-item for each pool of each row.
 KERNEL void reference(global const float* restrict in, long in_at, global float* restrict out, long out_at, int rows,
-                      int channels, int stride) {
-  const long t = get_global_id(0);
+                      int stride, int pools, global const int* restrict starts, global const int2* restrict runs) {
+  const uint id = get_global_id(0);
+  const long t = id / pools;
   if (t >= rows) return;
   in += in_at + t * stride;
   out += out_at + t * stride;
-  const float common = METHOD(in, channels);
-  int c = 0;
-  for (; c + 8 <= channels; c += 8) *(global float8*)(out + c) = EIGHT(in, c) - common;
-  for (; c < channels; ++c) out[c] = in[c] - common;
+  const int first_run = starts[id % pools], end_run = starts[id % pools + 1];
+
+#if GATHERED
+  float values[GATHERED] __attribute__((aligned(32)));
+  int count = 0;
+  for (int run = first_run; run < end_run; ++run) {
+    int c = runs[run].x;
+    const int end = c + runs[run].y;
+    for (; c + 8 <= end; c += 8, count += 8) vstore8(vload8(0, in + c), 0, values + count);
+    for (; c < end; ++c) values[count++] = in[c];
+  }
+  const float common = METHOD(values, count);
+#define SUBTRACT_EIGHT(c) vstore8(vload8(0, in + c) - common, 0, out + c)
+#else
+  const float common = METHOD(in + runs[first_run].x, runs[first_run].y);
+#define SUBTRACT_EIGHT(c) *(global float8*)(out + c) = EIGHT(in, c) - common
+#endif
+
+  for (int run = first_run; run < end_run; ++run) {
+    int c = runs[run].x;
+    const int end = c + runs[run].y;
+    for (; c + 8 <= end; c += 8) SUBTRACT_EIGHT(c);
+    for (; c < end; ++c) out[c] = in[c] - common;
+  }
 }

@@ -43,7 +43,7 @@ class Batch {
   std::vector<Json> search(const Json& input, const Place& place) {
     std::vector<Json> found;
     Json line = failed_line(input);
-    if (!succeeds(line, [&] { found = find_recordings(input, place, Streams::spike_band); })) print(line);
+    if (!succeeds(line, [&] { found = find_recordings(input, place); })) print(line);
     return found;
   }
 

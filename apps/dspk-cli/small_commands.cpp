@@ -15,7 +15,7 @@ namespace dspk {
 int info_command(const std::vector<std::string>& recordings, const std::vector<std::string>& overrides,
                  bool as_json) {
   const Place place{"--set"};
-  Json config = {{"input", Json::object()}};
+  Json config = {{"input", {{"band", "all"}}}};
   for (const std::string& assignment : overrides) apply_override(config, assignment);
   config = checked(config, type::object({required("input", input_schema(), "")}), place);
 
@@ -34,7 +34,7 @@ int info_command(const std::vector<std::string>& recordings, const std::vector<s
   for (const std::string& path : recordings) {
     config["input"]["path"] = path;
     std::vector<Json> inputs;
-    reporting([&] { inputs = find_recordings(config["input"], place / "input", Streams::all); });
+    reporting([&] { inputs = find_recordings(config["input"], place / "input"); });
     for (Json& input : inputs) {
       reporting([&] {
         Warnings warnings;

@@ -46,8 +46,9 @@ std::string geometry_text(const RecordingInfo& info) {
   std::set<double> xs;
   std::set<double> ys;
   std::set<int> groups;
-  for (const auto& [role, gain, offset, shift, site] : info.columns) {
-    if (role != Role::signal) continue;
+  for (const Column& column : info.columns) {
+    if (column.role != Role::signal) continue;
+    const Site& site = column.site;
     if (site.group) groups.insert(*site.group);
     if (!site.position_um) continue;
     xs.insert((*site.position_um)[0]);

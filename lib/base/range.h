@@ -36,6 +36,28 @@ inline std::vector<Range> merged(std::vector<Range> ranges) {
   return result;
 }
 
+/// What is left of `range` between `holes`, which are ascending and apart.
+inline std::vector<Range> without(Range range, const std::vector<Range>& holes) {
+  std::vector<Range> rest;
+  for (const Range hole : holes) {
+    rest.push_back(range.within({range.begin, hole.begin}));
+    range.begin = std::max(range.begin, hole.end);
+  }
+  rest.push_back(range);
+  return merged(rest);
+}
+
+/// The first of ascending `ranges` that ends after `sample`.
+inline std::vector<Range>::const_iterator first_past(const std::vector<Range>& ranges, int64_t sample) {
+  return std::partition_point(ranges.begin(), ranges.end(), [&](Range range) { return range.end <= sample; });
+}
+
+inline int64_t total_size(const std::vector<Range>& ranges) {
+  int64_t sum = 0;
+  for (const Range range : ranges) sum += range.size();
+  return sum;
+}
+
 // All for a positive divisor, and a value of either sign.
 template <class Integer>
 constexpr Integer floor_div(Integer value, Integer divisor) {

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,11 +25,19 @@ class Warnings {
     texts_.push_back(std::move(text));
   }
 
+  /// For what is worth saying once, but is no cause for doubt. It is not kept.
+  template <class... Args>
+  void note(fmt::format_string<Args...> format, Args&&... args) {
+    const auto [text, is_new] = notes_.insert(fmt::format(format, std::forward<Args>(args)...));
+    if (is_new) spdlog::info("{}", *text);
+  }
+
   const std::vector<std::string>& texts() const { return texts_; }
 
  private:
   spdlog::level::level_enum level_;
   std::vector<std::string> texts_;
+  std::set<std::string> notes_;
 };
 
 }  // namespace dspk

@@ -10,8 +10,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kMaxSteps = 64;
-
 std::string preset_suggestion(const std::string& name) {
   std::vector<std::string> names;
   for (const auto& preset : preset_files()) names.push_back(preset.first);

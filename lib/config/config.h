@@ -8,6 +8,8 @@
 
 namespace dspk {
 
+inline constexpr size_t kMaxSteps = 64;
+
 struct Config {
   Json values;  ///< Checked, with defaults filled in and absolute paths.
   Place place;

@@ -7,23 +7,41 @@
 namespace dspk {
 namespace {
 
-constexpr size_t kMaxKeyParts = 8;
+constexpr size_t kMaxKeyParts = 24;
+
+struct NamedStep {
+  std::string op;
+  std::string key;  ///< Such as chain.2.chain.0.
+  Json* step;
+};
+
+void list_steps(Json& parent, const std::string& prefix, std::vector<NamedStep>& steps) {
+  if (!parent.contains("chain") || !parent["chain"].is_array()) return;
+  for (size_t i = 0; i < parent["chain"].size(); ++i) {
+    Json& step = parent["chain"][i];
+    if (!step.contains("op") || !step["op"].is_string()) continue;
+    const std::string key = fmt::format("{}chain.{}", prefix, i);
+    steps.push_back({folded(step["op"].get<std::string>()), key, &step});
+    list_steps(step, key + ".", steps);
+  }
+}
 
 Json& only_step(Json& config, const std::string& op, const Place& place) {
+  std::vector<NamedStep> steps;
+  list_steps(config, "", steps);
   std::vector<std::string> known = {"input", "chain", "fit", "output"};
-  std::vector<size_t> matches;
-  Json& chain = config["chain"];
-  for (size_t i = 0; chain.is_array() && i < chain.size(); ++i) {
-    if (!chain[i].contains("op") || !chain[i]["op"].is_string()) continue;
-    known.push_back(folded(chain[i]["op"].get<std::string>()));
-    if (known.back() == op) matches.push_back(i);
+  std::vector<std::string> matches;
+  Json* match = nullptr;
+  for (const NamedStep& step : steps) {
+    known.push_back(step.op);
+    if (step.op != op) continue;
+    matches.push_back(step.key);
+    match = step.step;
   }
-  if (matches.empty()) place.fail("the config has no section or step '{}'; {}", op, suggestion(op, known));
-  if (matches.size() > 1) {
-    place.fail("the chain has {} '{}' steps; name one as chain.{}", matches.size(), op,
-               fmt::join(matches, " or chain."));
-  }
-  return chain[matches[0]];
+  if (match == nullptr) place.fail("the config has no section or step '{}'; {}", op, suggestion(op, known));
+  if (matches.size() > 1)
+    place.fail("the chain has {} '{}' steps; name one as {}", matches.size(), op, fmt::join(matches, " or "));
+  return *match;
 }
 
 Json& member(Json& parent, const std::string& part, const Place& place) {

@@ -66,6 +66,8 @@ Json with_others(const std::vector<Key>& keys) {
 
 Json one_of(const std::vector<Json>& objects) { return {{"type", {"object"}}, {"oneOf", objects}}; }
 
+Json same_as(const std::string& pointer) { return {{"$ref", "#" + pointer}}; }
+
 }  // namespace type
 
 namespace {
@@ -118,7 +120,9 @@ Json checked_text(const std::string& text, const Json& schema, const Place& plac
   return text;
 }
 
-Json checked_list(const Json& list, const Json& schema, const Place& place) {
+Json checked_within(const Json& root, const Json& value, const Json& schema, const Place& place);
+
+Json checked_list(const Json& root, const Json& list, const Json& schema, const Place& place) {
   const size_t least = schema["minItems"];
   const size_t most = schema["maxItems"];
   if (list.size() < least || list.size() > most) {
@@ -126,11 +130,12 @@ Json checked_list(const Json& list, const Json& schema, const Place& place) {
                least == most ? std::to_string(most) : fmt::format("{} to {}", least, most));
   }
   Json result = Json::array();
-  for (size_t i = 0; i < list.size(); ++i) result.push_back(checked(list[i], schema["items"], place / i));
+  for (size_t i = 0; i < list.size(); ++i)
+    result.push_back(checked_within(root, list[i], schema["items"], place / i));
   return result;
 }
 
-Json checked_object(const Json& object, const Json& schema, const Place& place) {
+Json checked_object(const Json& root, const Json& object, const Json& schema, const Place& place) {
   const Json& properties = schema["properties"];
   for (const auto& item : object.items()) {
     if (properties.contains(item.key()) || schema["additionalProperties"] == true) continue;
@@ -148,9 +153,9 @@ Json checked_object(const Json& object, const Json& schema, const Place& place) 
   for (const auto& property : properties.items()) {
     const std::string& name = property.key();
     if (object.contains(name)) {
-      result[name] = checked(object[name], property.value(), place / name);
+      result[name] = checked_within(root, object[name], property.value(), place / name);
     } else if (property.value().contains("default")) {
-      result[name] = checked(property.value()["default"], property.value(), place / name);
+      result[name] = checked_within(root, property.value()["default"], property.value(), place / name);
     }
   }
   return result;
@@ -166,16 +171,23 @@ const Json& schema_for_op(const Json& object, const Json& schemas, const Place& 
   return schemas[std::find(ops.begin(), ops.end(), op) - ops.begin()];
 }
 
-}  // namespace
-
-Json checked(const Json& value, const Json& schema, const Place& place) {
+Json checked_within(const Json& root, const Json& value, const Json& schema, const Place& place) {
+  if (schema.contains("$ref"))
+    return checked_within(root, value,
+                          root.at(Json::json_pointer(schema["$ref"].get<std::string>().substr(1))), place);
   check_type(value, schema["type"], place);
   if (value.is_number()) return checked_number(value, schema, place);
   if (value.is_string()) return checked_text(value, schema, place);
-  if (value.is_array()) return checked_list(value, schema, place);
+  if (value.is_array()) return checked_list(root, value, schema, place);
   if (!value.is_object()) return value;
   return checked_object(
-      value, schema.contains("oneOf") ? schema_for_op(value, schema["oneOf"], place) : schema, place);
+      root, value, schema.contains("oneOf") ? schema_for_op(value, schema["oneOf"], place) : schema, place);
+}
+
+}  // namespace
+
+Json checked(const Json& value, const Json& schema, const Place& place) {
+  return checked_within(schema, value, schema, place);
 }
 
 }  // namespace dspk

@@ -39,6 +39,8 @@ Json object(const std::vector<Key>& keys);
 Json with_others(const std::vector<Key>& keys);
 /// One of several objects, told apart by their key "op".
 Json one_of(const std::vector<Json>& objects);
+/// The type at this JSON pointer into the whole schema.
+Json same_as(const std::string& pointer);
 
 }  // namespace type
 

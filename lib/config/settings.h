@@ -35,6 +35,9 @@ class Settings {
   Settings operator[](const std::string& key) { return {values_->at(key), place_ / key}; }
   Settings operator[](size_t index) { return {values_->at(index), place_ / index}; }
 
+  /// Of a list.
+  size_t size() const { return values_->size(); }
+
   const Place& place() const { return place_; }
   /// Where to fail if `key` is wrong whatever the recording.
   Place wrong(std::string_view key) const { return place_ / key; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -16,9 +17,15 @@ using Weights = std::vector<std::vector<float>>;
 /// None without geometry.
 std::optional<double> distance_um(const Site& a, const Site& b);
 
-/// The sites of the same group within `radius_um`, itself included. Without geometry that is the whole group,
-/// and without groups either, the site alone. With no radius it is the whole group, or all sites.
+/// Whether two sites are of one group and within `radius_um`. Without geometry, all of a group are, and
+/// without groups either, none. With no radius, only the group counts.
+bool is_within(const Site& a, const Site& b, std::optional<double> radius_um);
+
+/// For each site, itself and those for which is_within() holds.
 Neighbours neighbours_within(const std::vector<Site>& sites, std::optional<double> radius_um);
+
+/// The other sites of its group, by distance; without geometry, by distance in the list.
+std::vector<int> nearest_first(const std::vector<Site>& sites, int site, size_t most = SIZE_MAX);
 
 /// The length of the longest list.
 int widest(const Neighbours& neighbours);

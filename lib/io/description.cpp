@@ -71,9 +71,12 @@ void apply_scales(const Description& description, std::vector<Column>& columns) 
     if (column.role == Role::signal && std::abs(gain) < 1e-12)
       description.place("gain_uv").fail("column {} has a gain of zero", i);
     column.offset_uv *= gain / column.gain_uv;  // The count that stands for zero stays the same.
+    if (column.saturation_uv) *column.saturation_uv *= std::abs(gain / column.gain_uv);
     column.gain_uv = gain;
   }
   for (size_t i = 0; i < offsets.size(); ++i) columns[i].offset_uv = offsets[i];
+  for_each_signal(description, "saturation_uv", columns,
+                  [](Column& column, double limit) { column.saturation_uv = limit; });
 }
 
 /// Those of `probe`, or of `positions_um` in another order, wired by `channel_map` where that is given.
@@ -148,6 +151,9 @@ Json input_schema() {
        "In place of `path`: files to join into one recording."},
       {"stream", type::text(),
        "Which stream, where there are several: its name, or the end of it, such as `lf`."},
+      {"band", type::choice({"spikes", "lfp", "all"}),
+       "Without `stream`, which streams a search takes: those that hold spikes, which is the default; those "
+       "that hold the LFP; or all."},
       {"format", type::choice({"raw"}),
        "Reads the file as raw, whatever its name and the metadata beside it."},
       {"dtype", type::choice({"int8", "uint8", "int16", "uint16", "int32", "uint32", "float32"}),
@@ -160,6 +166,9 @@ Json input_schema() {
        "µV = stored × gain_uv + offset_uv. One number, or one a column; 1 if nothing gives it."},
       {"offset_uv", type::one_or_list(type::number(-1e15, 1e15), kMaxChannels),
        "One number, or one a column; 0 if nothing gives it."},
+      {"saturation_uv", type::one_or_list(type::positive(1e15), kMaxChannels),
+       "For `blank`: the amplifier clips at plus and minus this. By default the metadata's range, or that of "
+       "`dtype`."},
       {"layout", type::choice({"time_major", "channel_major"}),
        "`time_major`, the default, stores frame after frame; `channel_major` stores column after column."},
       {"header_bytes", type::integer(0, int64_t{1} << 50), "Bytes to skip at a raw file's start."},
@@ -175,7 +184,7 @@ Json input_schema() {
        "In place of `groups`: so many consecutive signal columns a group."},
       {"sample_shifts", each(type::number(-64, 64)), "How late each column is sampled, in samples."},
       {"sync_channels", type::list(type::integer(0, kMaxChannels - 1), 0, kMaxChannels),
-       "Columns that hold digital lines. The chain does not see them."},
+       "Columns that hold digital lines. Only `edges` sees them."},
       {"start_s", type::number(0, 1e9), "Where to start. Spike times still count from the file's start."},
       {"end_s", type::positive(1e9), "Where to end. With it, a cut-off raw file's whole frames are read."},
   });

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <map>
 
 namespace dspk {
 namespace {
@@ -95,6 +96,38 @@ void check_match(const Json& a, const RecordingInfo& other) {
   }
 }
 
+/// One file's part of a digital input.
+struct Share {
+  DigitalInput input;
+  int64_t first_sample;
+  Range used;
+};
+
+std::vector<Level> joined_levels(const std::vector<Share>& shares, Range range, Warnings& warnings) {
+  std::vector<Level> levels;
+  auto share = std::partition_point(shares.begin(), shares.end(),
+                                    [&](const Share& s) { return s.used.end <= range.begin; });
+  for (; share != shares.end() && share->used.begin < range.end; ++share) {
+    for (const Level level :
+         share->input.levels(range.within(share->used).shifted(-share->first_sample), warnings))
+      levels.push_back({level.sample + share->first_sample, level.bit, level.is_high});
+  }
+  return levels;
+}
+
+std::vector<DigitalInput> joined_inputs(const std::vector<Joined::Piece>& pieces) {
+  std::map<std::string, std::vector<Share>> by_name;
+  for (const Joined::Piece& piece : pieces) {
+    for (const DigitalInput& input : piece.recording->info().digital_inputs)
+      by_name[input.name].push_back({input, piece.first_sample, piece.used});
+  }
+  std::vector<DigitalInput> inputs;
+  inputs.reserve(by_name.size());
+  for (auto& named : by_name)
+    inputs.push_back({named.first, std::bind_front(joined_levels, std::move(named.second))});
+  return inputs;
+}
+
 }  // namespace
 
 std::optional<int64_t> gap_between(const RecordingInfo& earlier, const RecordingInfo& later) {
@@ -155,6 +188,7 @@ std::unique_ptr<Recording> join(std::vector<std::unique_ptr<Recording>> recordin
     end = used.end;
   }
   info.samples = end;
+  info.digital_inputs = joined_inputs(pieces);
   return std::make_unique<Joined>(std::move(info), std::move(pieces));
 }
 

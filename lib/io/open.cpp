@@ -38,6 +38,10 @@ std::unique_ptr<Recording> open_file(fs::path path, Json& input, const Place& pl
   }
   apply_description(description, info);
   warn_of_jumps(info, warnings);
+  if (info.lacks_lfp && description.settings.find<std::string>("band") == "lfp") {
+    warnings.add("{} is an AP band, from which the probe filters the LFP by default; its LF stream has that",
+                 info.path.string());
+  }
   return recording;
 }
 

@@ -15,6 +15,17 @@ void copy_samples(const Strips& strips, Range part, std::span<const std::byte> f
   }
 }
 
+std::vector<Level> levels_in(std::span<const uint32_t> words, int64_t first, uint32_t mask) {
+  std::vector<Level> levels;
+  for (int64_t t = 0; t < std::ssize(words); ++t) {
+    for (uint32_t news = t == 0 ? mask : mask & (words[t] ^ words[t - 1]); news != 0; news &= news - 1) {
+      const int bit = std::countr_zero(news);
+      levels.push_back({first + t, bit, (words[t] >> bit & 1) != 0});
+    }
+  }
+  return levels;
+}
+
 std::string recording_name(const RecordingInfo& info) {
   const std::filesystem::path path = std::filesystem::weakly_canonical(info.path);
   std::string identity = path.string() + '\n' + info.stream.value_or("");
@@ -48,6 +59,7 @@ Json describe(const RecordingInfo& info) {
     result["roles"].push_back(column.role);
   }
   if (!has_geometry) result["positions_um"] = nullptr;
+  for (const DigitalInput& input : info.digital_inputs) result["digital_inputs"].push_back(input.name);
   for (const Part& part : info.parts) {
     result["files"].push_back(
         {{"path", part.path.string()}, {"first_sample", part.first_sample}, {"samples", part.samples}});

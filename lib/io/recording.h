@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -11,6 +12,7 @@
 
 #include "base/range.h"
 #include "base/site.h"
+#include "base/warnings.h"
 #include "io/layout.h"
 
 namespace dspk {
@@ -27,6 +29,22 @@ struct Column {
   double offset_uv = 0;
   double sample_shift = 0;
   Site site;
+  std::optional<double> saturation_uv;
+  std::optional<double> threshold_uv;  ///< For an analog line that carries the sync wave.
+};
+
+/// The level of a digital line from some sample on.
+struct Level {
+  int64_t sample = 0;
+  int bit = 0;
+  bool is_high = false;
+};
+
+/// Digital lines that are stored apart from the columns.
+struct DigitalInput {
+  std::string name;
+  /// Every change in a range, by ascending sample. Levels that change nothing may be among them.
+  std::function<std::vector<Level>(Range, Warnings&)> levels;
 };
 
 /// A file's place among those that one acquisition wrote in turn.
@@ -63,6 +81,8 @@ struct RecordingInfo {
   double sample_rate_hz = 0;
   std::optional<int64_t> samples;  ///< None for metadata without its data file.
   std::vector<Column> columns;
+  std::vector<DigitalInput> digital_inputs;
+  bool lacks_lfp = false;  ///< Whether the probe sends the LFP in another stream.
 
   std::vector<std::filesystem::path> data_files;
   std::vector<std::filesystem::path> metadata_files;
@@ -107,6 +127,10 @@ class Recording {
 /// Copies the samples of `part` between two arrays of one layout, which hold `from_range` and `to_range`.
 void copy_samples(const Strips& strips, Range part, std::span<const std::byte> from, Range from_range,
                   std::span<std::byte> to, Range to_range);
+
+/// The levels of the bits in `mask`, for `words` that start at sample `first`: all at that sample, then the
+/// changes.
+std::vector<Level> levels_in(std::span<const uint32_t> words, int64_t first, uint32_t mask);
 
 /// What `{name}` stands for: readable, and different for different recordings.
 std::string recording_name(const RecordingInfo& info);

@@ -82,6 +82,7 @@ ResultFolder::~ResultFolder() {
 File ResultFolder::create(const std::string& name) {
   const fs::path file = path_ / name;
   check_not_input(file);
+  if (created_.contains(name)) fs::remove(partial(file));
   for (const fs::path& taken : {file, partial(file)}) {
     if (!earlier_.contains(name) && is_present(taken)) {
       throw Error(Blame::recording,

@@ -28,6 +28,7 @@ class ResultFolder {
   /// Without a commit, removes what this run made.
   ~ResultFolder();
 
+  /// Replaces a file of that name that this run made.
   File create(const std::string& name);
 
   /// Removes the earlier result, puts the new files in place and writes `run`, with their list, as run.json.

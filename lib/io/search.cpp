@@ -23,14 +23,14 @@ struct Found {
   std::optional<RecordingInfo> info;  ///< Of the last file; none if it needs the config, or cannot be read.
   bool is_spare = false;              ///< A copy whose original was found too.
 
-  bool is_spike_band() const {
+  bool holds(const std::string& band) const {
     if (!info) {
       const std::string name = stream.value_or(files.front().stem().string());
-      return !is_named(name, "lf") && !is_named(name, "lfp") && !is_named(name, "nidq") &&
-             !is_named(name, "obx");
+      const bool is_lfp = is_named(name, "lf") || is_named(name, "lfp");
+      return !is_named(name, "nidq") && !is_named(name, "obx") && (band == "lfp" || !is_lfp);
     }
     const auto is_signal = [](const Column& column) { return column.role == Role::signal; };
-    return info->sample_rate_hz >= kSpikeBandHz &&
+    return (band == "lfp" ? !info->lacks_lfp : info->sample_rate_hz >= kSpikeBandHz) &&
            std::any_of(info->columns.begin(), info->columns.end(), is_signal);
   }
 };
@@ -156,7 +156,7 @@ class Search {
 
 }  // namespace
 
-std::vector<Json> find_recordings(const Json& input, const Place& place, Streams streams) {
+std::vector<Json> find_recordings(const Json& input, const Place& place) {
   Json values = input;
   const Settings settings(values, place);
   if (settings.has("files")) return {input};
@@ -172,12 +172,13 @@ std::vector<Json> find_recordings(const Json& input, const Place& place, Streams
   is_folder ? search.add_folder(path, 0) : search.add_file(path);
   const std::vector<Found> all = search.take();
   const auto wanted = settings.find<std::string>("stream");
+  const std::string band = settings.find<std::string>("band").value_or("spikes");
   std::vector<Json> inputs;
   std::set<std::string> names;
   for (const Found& found : all) {
     if (found.stream) names.insert(*found.stream);
     const bool is_usual =
-        streams == Streams::all ? !(found.is_spare && is_folder) : found.is_spike_band() && !found.is_spare;
+        band == "all" ? !(found.is_spare && is_folder) : found.holds(band) && !found.is_spare;
     const bool is_wanted = wanted ? is_named(found.stream, *wanted) && !(found.is_spare && is_folder)
                                   : is_usual || all.size() == 1;
     // A file that could not be read may hold the stream that is wanted.
@@ -197,7 +198,9 @@ std::vector<Json> find_recordings(const Json& input, const Place& place, Streams
     file_place(path).fail("holds no recording of a known format, and no raw file with a sidecar");
   if (inputs.empty()) {
     file_place(path).fail("holds no {}; choose with --set input.stream= one of: {}",
-                          wanted ? fmt::format("stream '{}'", *wanted) : "spike-band stream",
+                          wanted          ? fmt::format("stream '{}'", *wanted)
+                          : band == "lfp" ? "stream with LFP"
+                                          : "spike-band stream",
                           fmt::join(names, ", "));
   }
   return inputs;

@@ -12,7 +12,7 @@ namespace fs = std::filesystem;
 
 Json sidecar_schema() {
   Json schema = input_schema();
-  for (const char* key : {"files", "stream", "format"}) schema["properties"].erase(key);
+  for (const char* key : {"files", "stream", "band", "format"}) schema["properties"].erase(key);
   // `save` writes these two, to say where its samples came from.
   schema["properties"]["source_columns"] = type::list(type::integer(0, kMaxChannels - 1), 1, kMaxChannels);
   schema["properties"]["source_first_sample"] = type::number(0, 1e18);

@@ -27,7 +27,7 @@ ChunkPlan plan_for(const Chain& chain, const Tuning& tuning, int64_t chunk) {
     const int64_t samples = stage.stream().samples;
     const int64_t step =
         std::min(std::max(stage.tile(), round_down(rows, stage.tile())), round_up(samples, stage.tile()));
-    plan.nodes.push_back({step, stage.makes_signal() ? std::min(step, samples) : 0});
+    plan.nodes.push_back({step, stage.makes_signal() && !stage.is_in_place() ? std::min(step, samples) : 0});
     plan.bytes += stage.own_bytes(tuning, step);
     if (node.input != kNoNode) {
       margins[node.input] =
@@ -37,7 +37,8 @@ ChunkPlan plan_for(const Chain& chain, const Tuning& tuning, int64_t chunk) {
       fit_bytes = std::max(fit_bytes, 2 * shape.bytes(std::min(NoiseSample::most_rows(shape), samples)));
     }
   }
-  for (size_t i = 0; i < plan.nodes.size(); ++i) {
+  for (size_t i = plan.nodes.size(); i-- > 0;) {
+    if (chain.nodes[i].stage->is_in_place()) margins[chain.nodes[i].input] += margins[i];
     int64_t& capacity = plan.nodes[i].capacity;
     if (capacity == 0) continue;
     capacity += margins[i] + kSlideRows;

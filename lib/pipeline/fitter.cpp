@@ -52,58 +52,83 @@ std::vector<Range> fit_pieces(int64_t samples, int64_t wanted, int64_t cost) {
   return pieces;
 }
 
-std::vector<Range> around(const std::vector<Range>& masks, const std::vector<Range>& pieces) {
-  std::vector<Range> result;
-  auto mask = masks.begin();
-  int64_t skipped = 0;
-  for (Range rest : pieces) {
-    while (!rest.empty()) {
-      for (; mask != masks.end() && mask->begin <= rest.begin + skipped; ++mask) skipped += mask->size();
-      const Range piece = rest.shifted(skipped).within({0, mask == masks.end() ? INT64_MAX : mask->begin});
-      result.push_back(piece);
-      rest.begin += piece.size();
-    }
+void Fitter::prepare(int last_node, const std::function<void(double)>& on_stage) {
+  std::vector<std::vector<Range>> expected;
+  for (int node = 0; chain_.lowest_learning_rate_hz && node <= last_node; ++node) {
+    expected.push_back(chain_.nodes[node].stage->makes_signal() ? spread(node, wanted(node))
+                                                                : std::vector<Range>());
   }
-  return result;
-}
-
-void Fitter::prepare_all(const std::function<void(double)>& on_stage) {
-  std::vector<std::vector<Range>> all_pieces;
-  for (int node = 0; chain_.lowest_learning_rate_hz && node < std::ssize(chain_.nodes); ++node) {
-    all_pieces.push_back(chain_.nodes[node].stage->makes_signal() ? pieces(node) : std::vector<Range>());
-  }
-  runner_.expect(all_pieces);
-  for (current_ = 0; current_ < chain_.nodes.size(); ++current_) {
+  runner_.expect(expected);
+  for (current_ = 0; current_ <= last_node; ++current_) {
     on_stage(static_cast<double>(current_) / static_cast<double>(chain_.nodes.size()));
     chain_.nodes[current_].stage->prepare(device_, *this);
   }
   runner_.expect({});
 }
 
-std::vector<Range> Fitter::pieces(int node) const {
+int64_t Fitter::wanted(int node) const {
+  return std::max<int64_t>(1, std::llround(seconds_ * chain_.stream(node).rate_hz));
+}
+
+std::vector<Range> Fitter::spread(int node, int64_t samples) const {
   int64_t cost = 1;
   for (int i = node; i != kNoNode; i = chain_.nodes[i].input) {
     const double ratio = chain_.stream(node).rate_hz / chain_.stream(i).rate_hz;
     cost = std::max<int64_t>(cost, std::llround(static_cast<double>(chain_.nodes[i].stage->tile()) * ratio));
   }
+  return fit_pieces(chain_.stream(node).samples, samples, cost);
+}
+
+std::vector<Range> Fitter::undamaged(int node, Range piece) {
+  const int finder = chain_.nodes[node].damage;
+  if (finder == kNoNode) return {piece};
   const Stream& stream = chain_.stream(node);
-  const std::vector<Range> masks = stream.masked();
-  int64_t usable = stream.samples;
-  for (const Range mask : masks) usable -= mask.size();
-  if (usable == 0) throw Error(Blame::recording, "the stretch to read lies wholly in a gap between files");
-  return around(masks,
-                fit_pieces(usable, std::max<int64_t>(1, std::llround(seconds_ * stream.rate_hz)), cost));
+  const Stream& raw = chain_.stream(finder);
+  // As far as damage ever reaches, so that one search serves all nodes at this rate.
+  const Range near =
+      stream.on_clock_of(raw, piece.widened(1 + stream.samples_in(kMostRingingMs))).within({0, raw.samples});
+  const auto [known, is_new] = damage_.try_emplace({finder, near.begin, near.end});
+  if (is_new) known->second = runner_.find_damage(finder, near);
+  std::vector<Range> holes;
+  for (const Range range : known->second)
+    holes.push_back(raw.on_clock_of(stream, range).widened(stream.damage_reach()));
+  return without(piece, merged(holes));
+}
+
+const Fitter::Pieces& Fitter::pieces(int node) {
+  Pieces& pieces = pieces_by_node_[node];
+  const int64_t samples = chain_.stream(node).samples;
+  // Where damage takes most of the pieces, larger ones are tried, up to the whole stream.
+  for (int64_t size = wanted(node); pieces.runs.empty(); size *= 3) {
+    const std::vector<Range> runs = spread(node, size);
+    pieces.used.clear();
+    for (const Range run : runs) {
+      for (const Range part : undamaged(node, run)) pieces.used.push_back(part);
+    }
+    if (size >= samples || 2 * total_size(pieces.used) >= wanted(node)) pieces.runs = runs;
+  }
+  if (pieces.used.empty()) {
+    throw Error(Blame::recording,
+                "{}: every sample is blanked, or close to one that is, so nothing is left to learn from. "
+                "It is constant, clipped or missing throughout, or input.saturation_uv or blank's settings "
+                "do not suit it",
+                chain_.recording.path.string());
+  }
+  return pieces;
 }
 
 void Fitter::visit(int node, const std::function<void(const Block&, Range)>& visitor) {
-  Visitor sink(chain_.stream(node), visitor);
-  for (const Range piece : pieces(node)) runner_.run_sink(sink, chain_.nodes[current_].label, node, piece);
-}
-
-int64_t Fitter::samples() const {
-  int64_t sum = 0;
-  for (const Range piece : pieces(input())) sum += piece.size();
-  return sum;
+  const Pieces& chosen = pieces(node);
+  Visitor sink(chain_.stream(node), [&](const Block& block, Range range) {
+    for (const Range used : chosen.used) {
+      if (!used.within(range).empty()) visitor(block, used.within(range));
+    }
+  });
+  for (const Range run : chosen.runs) {
+    Range needed;
+    for (const Range used : chosen.used) needed = needed.with(used.within(run));
+    if (!needed.empty()) runner_.run_sink(sink, chain_.nodes[current_].label, node, needed);
+  }
 }
 
 const std::vector<float>& Fitter::noise() {
@@ -121,18 +146,34 @@ const std::vector<float>& Fitter::noise() {
 }
 
 std::vector<bool> Fitter::flat() {
-  if (flat_columns_.empty()) {
-    const Stream& raw = chain_.stream(0);
-    Moments moments(device_, Shape(raw.size(), device_.tuning()), {});
-    visit(0, [&](const Block& block, Range range) { moments.add(device_, block, range); });
-    flat_columns_.resize(raw.file_columns);
-    for (int c = 0; c < raw.size(); ++c) {
-      flat_columns_[raw.channels[c].column] = moments.span(c) <= 2.5 * raw.channels[c].count_uv;
-    }
-  }
+  const int node = chain_.nodes[current_].raw;
+  std::vector<bool>& by_column = flat_columns_by_node_[node];
+  if (by_column.empty()) by_column = flat_columns(node);
   std::vector<bool> result;
-  for (const int column : chain_.stream(input()).columns()) result.push_back(flat_columns_[column]);
+  for (const int column : chain_.stream(input()).columns()) result.push_back(by_column[column]);
   return result;
+}
+
+std::vector<bool> Fitter::flat_columns(int node) {
+  // Standing still for longer than this lowers a noise level so far that the rest of the time is all spikes.
+  constexpr double kStillShare = 0.2;
+  const Stream& raw = chain_.stream(node);
+  Moments moments(device_, Shape(raw.size(), device_.tuning()), {});
+  visit(node, [&](const Block& block, Range range) { moments.add(device_, block, range); });
+  double all_still = 1;
+  for (int c = 0; c < raw.size(); ++c) all_still = std::min(all_still, moments.still_share(c));
+  if (all_still > kStillShare / 4 && all_still < 1) {
+    warnings().add(
+        "all channels stand still in {:.0f}% of what is learned from, as in a gap filled with zeros. That "
+        "lowers the noise levels, and so gives false spikes; begin the chain with the step blank",
+        100 * all_still);
+  }
+  std::vector<bool> flat(raw.file_columns);
+  for (int c = 0; c < raw.size(); ++c) {
+    flat[raw.channels[c].column] =
+        moments.span(c) <= 2.5 * raw.channels[c].count_uv || moments.still_share(c) > all_still + kStillShare;
+  }
+  return flat;
 }
 
 File Fitter::create(const std::string& name) {

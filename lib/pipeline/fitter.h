@@ -14,27 +14,33 @@ double default_fit_seconds(const Chain& chain);
 /// the number of samples that must be read to produce even one.
 std::vector<Range> fit_pieces(int64_t samples, int64_t wanted, int64_t cost);
 
-/// Lays ascending `pieces` of a stream from which `masks` were cut out back onto the whole stream.
-std::vector<Range> around(const std::vector<Range>& masks, const std::vector<Range>& pieces);
-
 class Fitter : private Fit {
  public:
   Fitter(Device& device, Chain& chain, Runner& runner, ResultFolder& folder, double seconds)
       : device_(device), chain_(chain), runner_(runner), folder_(folder), seconds_(seconds) {}
 
-  /// Prepares every stage. `on_stage` gets the share of them that is done.
-  void prepare_all(const std::function<void(double)>& on_stage);
+  /// Prepares the stages up to `last_node`. `on_stage` gets the share of the chain that is done.
+  void prepare(int last_node, const std::function<void(double)>& on_stage);
 
  private:
+  struct Pieces {
+    std::vector<Range> runs;
+    std::vector<Range> used;  ///< The parts of them that are far enough from damage.
+  };
+
   void visit(const std::function<void(const Block&, Range)>& visitor) override { visit(input(), visitor); }
-  int64_t samples() const override;
+  int64_t samples() override { return total_size(pieces(input()).used); }
   const std::vector<float>& noise() override;
   std::vector<bool> flat() override;
   File create(const std::string& name) override;
   Warnings& warnings() override { return chain_.warnings; }
 
   int input() const { return chain_.nodes[current_].input; }
-  std::vector<Range> pieces(int node) const;
+  int64_t wanted(int node) const;
+  std::vector<Range> spread(int node, int64_t samples) const;
+  std::vector<Range> undamaged(int node, Range piece);
+  const Pieces& pieces(int node);
+  std::vector<bool> flat_columns(int node);
   void visit(int node, const std::function<void(const Block&, Range)>& visitor);
 
   Device& device_;
@@ -42,9 +48,11 @@ class Fitter : private Fit {
   Runner& runner_;
   ResultFolder& folder_;
   double seconds_;
-  size_t current_ = 0;
+  int current_ = 0;
   std::map<int, std::vector<float>> noise_by_node_;
-  std::vector<bool> flat_columns_;
+  std::map<int, std::vector<bool>> flat_columns_by_node_;
+  std::map<int, Pieces> pieces_by_node_;
+  std::map<std::array<int64_t, 3>, std::vector<Range>> damage_;  ///< By finder, and the range searched.
 };
 
 }  // namespace dspk

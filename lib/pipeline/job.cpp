@@ -4,6 +4,9 @@
 #include "io/description.h"
 #include "io/open.h"
 #include "pipeline/fitter.h"
+#include "stages/bad_channels.h"
+#include "stages/damage_list.h"
+#include "stages/order.h"
 #include "stages/steps.h"
 
 namespace dspk {
@@ -27,7 +30,7 @@ nlohmann::json deciding(const Json& run) {
       json_line({{"config", run.value("config", Json::object())}, {"input", run.value("input", Json())}}));
   parts["config"].erase("output");
   // `input` has what these lead to, however they were written.
-  for (const char* key : {"path", "files", "stream"}) parts["config"]["input"].erase(key);
+  for (const char* key : {"path", "files", "stream", "band"}) parts["config"]["input"].erase(key);
   return parts;
 }
 
@@ -69,20 +72,34 @@ Job::Job(Config config, RunOptions options)
       recording_(
           open_recording(config_.values["input"], config_.place / "input", options_.threads, warnings_)) {
   const RecordingInfo& info = recording_->info();
-  auto source = std::make_unique<Source>(*recording_, selected_samples(info, config_["input"], warnings_),
-                                         options_.threads);
-  source_ = source.get();
-  chain_.step = "input";
-  chain_.append(std::move(source));
-  add_steps(config_.values["chain"], config_.place / "chain", chain_);
-
-  if (chain_.lowest_learning_rate_hz) {
-    config_["fit"].resolve("seconds", default_fit_seconds(chain_));
+  selection_ = selected_samples(info, config_["input"], warnings_);
+  lay_out();
+  if (chain_->lowest_learning_rate_hz) {
+    config_["fit"].resolve("seconds", default_fit_seconds(*chain_));
   } else if (config_["fit"].has("seconds")) {
     warnings_.add("fit.seconds is skipped: no step of this chain learns");
   }
   config_.values["output"]["dir"] =
       output_path(config_["output"].resolve<std::string>("dir", "{name}.dspk"), info);
+}
+
+void Job::lay_out() {
+  const RecordingInfo& info = recording_->info();
+  Stream stream = signal_stream(info, selection_, findings_.unread_columns);
+  if (!uses_signal(config_.values["chain"])) {
+    stream.channels.clear();
+  } else if (stream.channels.empty()) {
+    throw Error(Blame::recording, "{}: no column holds signal; for its digital lines, run the preset sync",
+                info.path.string());
+  }
+  chain_ = std::make_unique<Chain>(info, findings_, warnings_);
+  auto source = std::make_unique<Source>(std::move(stream), *recording_, chain_->reading, options_.threads);
+  source_ = source.get();
+  chain_->step = "input";
+  chain_->line = {.raw = 0, .damage = info.gaps.empty() ? kNoNode : 0};
+  chain_->append(std::move(source));
+  add_steps(config_["chain"], *chain_);
+  add_damage_list(*chain_);
 }
 
 Json Job::input_identity() const {
@@ -119,12 +136,11 @@ std::optional<Json> Job::finished_run() const {
 }
 
 ChunkPlan Job::plan(const DeviceInfo& device, const Tuning& tuning) const {
-  return plan_chunks(chain_, device, tuning, options_.chunk_s, options_.max_memory);
+  return plan_chunks(*chain_, device, tuning, options_.chunk_s, options_.max_memory);
 }
 
 Json Job::run(Device& device) {
   const Stopwatch watch;
-  const ChunkPlan chunks = plan(device.info(), device.tuning());
   const RecordingInfo& info = recording_->info();
   std::vector<fs::path> inputs = info.data_files;
   inputs.insert(inputs.end(), info.metadata_files.begin(), info.metadata_files.end());
@@ -132,7 +148,18 @@ Json Job::run(Device& device) {
   ResultFolder folder(output(), inputs);
   // Asked under the folder's lock, since another process may have finished here meanwhile.
   if (std::optional<Json> finished = finished_run()) return *finished;
-  for (const Node& node : chain_.nodes) node.stage->open(folder);
+
+  const double duration = static_cast<double>(selection_.size()) / info.sample_rate_hz;
+  const auto fitted_up_to = [&](int last_node) {
+    auto runner = std::make_unique<Runner>(device, *chain_, *source_, plan(device.info(), device.tuning()));
+    Fitter(device, *chain_, *runner, folder, config_["fit"].find<double>("seconds").value_or(0))
+        .prepare(last_node, [&](double share) {
+          options_.on_progress({true, share, duration});
+        });
+    return runner;
+  };
+  for (; chain_->survey != kNoNode; lay_out()) fitted_up_to(chain_->survey);
+  for (const Node& node : chain_->nodes) node.stage->open(folder);
 
   Json run = {{"config", config_.values},
               {"input", input_identity()},
@@ -140,25 +167,21 @@ Json Job::run(Device& device) {
                {{"name", device.info().name},
                 {"platform", device.info().platform},
                 {"driver", device.info().driver}}}};
-  const double duration = static_cast<double>(chain_.stream(0).samples) / chain_.stream(0).rate_hz;
-  Runner runner(device, chain_, *source_, chunks);
-  Fitter(device, chain_, runner, folder, config_["fit"].find<double>("seconds").value_or(0))
-      .prepare_all([&](double share) {
-        options_.on_progress({true, share, duration});
-      });
+  const std::unique_ptr<Runner> runner = fitted_up_to(static_cast<int>(chain_->nodes.size()) - 1);
   const auto fit_profile = device.profile().take();
   const double fit_seconds = watch.seconds();
   const double fit_waited = source_->waited_seconds();
 
-  runner.run_all([&](double share) { options_.on_progress({false, share, duration}); });
-  for (const Node& node : chain_.nodes) node.stage->finish(run, warnings_);
+  runner->run_all([&](double share) { options_.on_progress({false, share, duration}); });
+  for (const Node& node : chain_->nodes) node.stage->finish(run, warnings_);
+  report_bad_channels(findings_, run);
 
   run["warnings"] = warnings_.texts();
   run["seconds"] = {{"recording", duration},
                     {"fit", fit_seconds},
                     {"stream", watch.seconds() - fit_seconds},
                     {"waiting_for_input", source_->waited_seconds() - fit_waited}};
-  if (device.profiles()) run["profile"] = stage_seconds(chain_, fit_profile, device.profile().take());
+  if (device.profiles()) run["profile"] = stage_seconds(*chain_, fit_profile, device.profile().take());
   folder.commit(run);
   return run;
 }

@@ -36,7 +36,7 @@ class Job {
 
   const Config& config() const { return config_; }
   const Recording& recording() const { return *recording_; }
-  const Chain& chain() const { return chain_; }
+  const Chain& chain() const { return *chain_; }
   std::filesystem::path output() const { return config_.values["output"]["dir"].get<std::string>(); }
 
   /// The run.json of an intact result of this very job, if there is one and it is not to be forced. Fails if
@@ -49,13 +49,17 @@ class Job {
   Json run(Device& device);
 
  private:
+  /// Makes the chain anew, from the config and the findings so far.
+  void lay_out();
   Json input_identity() const;
 
   Config config_;
   RunOptions options_;
   Warnings warnings_;
   std::unique_ptr<Recording> recording_;
-  Chain chain_{warnings_};
+  Range selection_;
+  Findings findings_;
+  std::unique_ptr<Chain> chain_;
   Source* source_ = nullptr;
 };
 

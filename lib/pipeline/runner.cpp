@@ -3,13 +3,23 @@
 #include "base/stop.h"
 
 namespace dspk {
+namespace {
+
+std::vector<Spike>::const_iterator first_from(const std::vector<Spike>& spikes, int64_t sample) {
+  return std::partition_point(spikes.begin(), spikes.end(),
+                              [&](const Spike& spike) { return spike.sample < sample; });
+}
+
+}  // namespace
 
 Runner::Runner(Device& device, Chain& chain, Source& source, const ChunkPlan& plan)
     : device_(device), source_(source) {
   for (const Node& node : chain.nodes) {
     const auto [step, capacity] = plan.nodes[states_.size()];
     const Stream& stream = node.stage->stream();
-    states_.push_back({node.stage.get(), node.label, node.input, node.spike_input, step,
+    states_.push_back({node.stage.get(), node.label, node.input, node.spike_input,
+                       node.stage->damage_reach() ? node.damage : kNoNode,
+                       node.stage->is_in_place() ? node.input : static_cast<int>(states_.size()), step,
                        Window(Shape(stream.size(), device.tuning()), stream.samples, capacity)});
   }
 }
@@ -21,11 +31,18 @@ void Runner::run_all(const std::function<void(double)>& on_chunk) {
 }
 
 void Runner::run_sink(Sink& sink, const std::string& label, int input, Range range) {
-  states_.push_back({&sink, label, input, kNoNode, sink.tile(), Window({}, 0, 0)});
+  states_.push_back({&sink, label, input, kNoNode, kNoNode, kNoNode, sink.tile(), Window({}, 0, 0)});
   std::vector<Range> targets(states_.size());
   targets.back() = range;
   run(targets, [](double) {});
   states_.pop_back();
+}
+
+std::vector<Range> Runner::find_damage(int node, Range range) {
+  std::vector<Range> targets(states_.size());
+  targets[node] = range;
+  run(targets, [](double) {});
+  return merged(states_[node].damage);
 }
 
 void Runner::expect(const std::vector<std::vector<Range>>& ranges_by_node) const {
@@ -45,6 +62,7 @@ void Runner::run(const std::vector<Range>& targets, const std::function<void(dou
   for (size_t i = 0; i < states_.size(); ++i) {
     states_[i].todo = ranges[i];
     states_[i].start = ranges[i].begin;
+    states_[i].damage.clear();
   }
   // Chunks end where the first result becomes possible. That is just past a filter's tile and its margin, so
   // that each chunk completes whole tiles and little is left over to keep.
@@ -72,6 +90,8 @@ std::vector<Range> Runner::with_needs(std::vector<Range> ranges) const {
     if (state.input != kNoNode) ranges[state.input] = ranges[state.input].with(signal_read(state, range));
     if (state.spike_input != kNoNode)
       ranges[state.spike_input] = ranges[state.spike_input].with(spikes_read(state, range));
+    if (state.damage_input != kNoNode)
+      ranges[state.damage_input] = ranges[state.damage_input].with(damage_read(state, range));
   }
   return ranges;
 }
@@ -86,10 +106,9 @@ Range Runner::signal_read(const State& state, Range out) const {
   return needs.with(head.within(whole)).with(tail.within(whole));
 }
 
-// On the finder's clock, with a sample to spare for rounding. The stream's ends take all spikes beyond them.
-Range Runner::spikes_read(const State& state, Range out) const {
-  const Range reach = out.widened(state.stage->spike_reach());
-  const State& finder = states_[state.spike_input];
+// On the finder's clock, with a sample to spare for rounding. The stream's ends take all events beyond them.
+Range Runner::events_read(const State& state, Range reach, int node) const {
+  const State& finder = states_[node];
   const auto converted = [&](int64_t sample) {
     return state.stage->stream().clock.nearest(sample, finder.stage->stream().clock);
   };
@@ -98,13 +117,22 @@ Range Runner::spikes_read(const State& state, Range out) const {
   return range.within(finder.whole());
 }
 
+Range Runner::spikes_read(const State& state, Range out) const {
+  return events_read(state, out.widened(state.stage->spike_reach()), state.spike_input);
+}
+
+Range Runner::damage_read(const State& state, Range out) const {
+  return events_read(state, out.widened(state.stage->damage_reach().value_or(0)), state.damage_input);
+}
+
 bool Runner::is_ready(const State& state, int64_t end) const {
   const Range out{state.todo.begin, end};
   const auto has_made = [&](int node, Range range) {
     return states_[node].todo.empty() || states_[node].todo.begin >= range.end;
   };
   return has_made(state.input, signal_read(state, out)) &&
-         (state.spike_input == kNoNode || has_made(state.spike_input, spikes_read(state, out)));
+         (state.spike_input == kNoNode || has_made(state.spike_input, spikes_read(state, out))) &&
+         (state.damage_input == kNoNode || has_made(state.damage_input, damage_read(state, out)));
 }
 
 // The furthest that one step can go: to the end of a tile, or of the work.
@@ -130,31 +158,30 @@ void Runner::produce(int node, int64_t end) {
   Block in;
   if (state.input != kNoNode) {
     const Range needs = state.stage->needs(range);
-    in = hold(state.input, needs.end);
-    states_[state.input].window.extend(device_, needs, state.stage->edge());
+    const int holder = states_[state.input].holder;
+    in = hold(holder, needs.end);
+    states_[holder].window.extend(device_, needs, state.stage->edge());
   }
-  const Block out = state.stage->makes_signal() ? hold(node, end) : Block();
-  const std::vector<Spike> spikes = take_spikes(state, range);
+  const Block out = state.stage->makes_signal() ? hold(state.holder, end) : Block();
+  const std::vector<Spike> spikes = spikes_for(state, range);
 
   device_.profile().charge_to(state.label);
-  state.stage->run(device_, {range, in, out, spikes, state.spikes});
+  state.stage->run(device_, {range, in, out, spikes, state.spikes, damage_for(state, range), state.damage});
   state.todo.begin = end;
   advance_readers(node);
 }
 
 void Runner::advance_readers(int node) {
-  bool spikes_are_read = false;
   for (int reader = node + 1; reader < std::ssize(states_); ++reader) {
     const State& state = states_[reader];
-    if (state.input != node && state.spike_input != node) continue;
-    spikes_are_read = spikes_are_read || state.spike_input == node;
+    if (state.input != node && state.spike_input != node && state.damage_input != node) continue;
     while (!state.todo.empty()) {
       const int64_t end = reachable_end(state);
       if (end == state.todo.begin) break;
       produce(reader, end);
     }
   }
-  if (!spikes_are_read) states_[node].spikes.clear();
+  forget_events(node);
 }
 
 // Makes the node's window reach up to `end`, and back to the oldest sample that is still to be read.
@@ -163,29 +190,54 @@ const Block& Runner::hold(int node, int64_t end) {
   const int64_t made = state.todo.begin;
   int64_t oldest = made;
   for (const State& reader : states_) {
-    if (reader.input == node && !reader.todo.empty())
+    if (!reader.todo.empty() && reader.input != kNoNode && states_[reader.input].holder == node)
       oldest = std::min(oldest, signal_read(reader, reader.todo).begin);
   }
   state.window.hold(device_, {oldest, std::max(end, made)}, {std::max(oldest, state.start), made});
   return state.window.block();
 }
 
-std::vector<Spike> Runner::take_spikes(const State& state, Range out) {
+std::vector<Spike> Runner::spikes_for(const State& state, Range out) const {
   if (state.spike_input == kNoNode) return {};
-  State& finder = states_[state.spike_input];
-  const int64_t oldest = spikes_read(state, out).begin;
-  finder.spikes.erase(finder.spikes.begin(),
-                      std::partition_point(finder.spikes.begin(), finder.spikes.end(),
-                                           [&](const Spike& spike) { return spike.sample < oldest; }));
+  const State& finder = states_[state.spike_input];
   const Range reach = out.widened(state.stage->spike_reach());
   std::vector<Spike> spikes;
-  for (Spike spike : finder.spikes) {
+  for (auto next = first_from(finder.spikes, spikes_read(state, out).begin); next != finder.spikes.end();
+       ++next) {
+    Spike spike = *next;
     const int64_t sample = finder.stage->stream().clock.nearest(spike.sample, state.stage->stream().clock);
     spike.sample = std::clamp<int64_t>(sample, 0, state.whole().end - 1);
     if (spike.sample >= reach.end) break;
     if (spike.sample >= reach.begin) spikes.push_back(spike);
   }
   return spikes;
+}
+
+std::vector<Range> Runner::damage_for(const State& state, Range out) const {
+  if (state.damage_input == kNoNode) return {};
+  const State& finder = states_[state.damage_input];
+  const Range reach = out.widened(state.stage->damage_reach().value_or(0));
+  std::vector<Range> damage;
+  // Joined first, or upsampling would leave holes where chunks ended.
+  for (const Range range : merged(finder.damage))
+    damage.push_back(finder.stage->stream().on_clock_of(state.stage->stream(), range).within(reach));
+  return merged(damage);
+}
+
+// Damage that no stage reads is kept for find_damage().
+void Runner::forget_events(int node) {
+  int64_t oldest_spike = INT64_MAX;
+  std::optional<int64_t> oldest_damage;
+  for (const State& reader : states_) {
+    if (reader.todo.empty()) continue;
+    if (reader.spike_input == node)
+      oldest_spike = std::min(oldest_spike, spikes_read(reader, reader.todo).begin);
+    if (reader.damage_input == node)
+      oldest_damage = std::min(oldest_damage.value_or(INT64_MAX), damage_read(reader, reader.todo).begin);
+  }
+  State& state = states_[node];
+  state.spikes.erase(state.spikes.begin(), first_from(state.spikes, oldest_spike));
+  std::erase_if(state.damage, [&](Range range) { return range.end <= oldest_damage.value_or(0); });
 }
 
 }  // namespace dspk

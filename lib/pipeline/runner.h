@@ -20,6 +20,9 @@ class Runner {
   /// Only the stages that lead there run.
   void run_sink(Sink& sink, const std::string& label, int input, Range range);
 
+  /// Where `node` finds damage within `range`.
+  std::vector<Range> find_damage(int node, Range range);
+
   /// Lets the source keep what it must read for these ranges of each node, until the next call.
   void expect(const std::vector<std::vector<Range>>& ranges_by_node) const;
 
@@ -29,9 +32,12 @@ class Runner {
     std::string label;
     int input;
     int spike_input;
+    int damage_input;
+    int holder;  ///< The node whose window has its signal.
     int64_t step;
     Window window;
     std::vector<Spike> spikes;  ///< Found, and still needed.
+    std::vector<Range> damage;  ///< The same.
     int64_t start = 0;          ///< The first sample produced in this run.
     Range todo;
 
@@ -43,14 +49,18 @@ class Runner {
   std::vector<Range> with_needs(std::vector<Range> ranges) const;
 
   Range signal_read(const State& state, Range out) const;
+  Range events_read(const State& state, Range reach, int node) const;
   Range spikes_read(const State& state, Range out) const;
+  Range damage_read(const State& state, Range out) const;
   bool is_ready(const State& state, int64_t end) const;
   int64_t reachable_end(const State& state) const;
 
   void produce(int node, int64_t end);
   void advance_readers(int node);
   const Block& hold(int node, int64_t end);
-  std::vector<Spike> take_spikes(const State& state, Range out);
+  std::vector<Spike> spikes_for(const State& state, Range out) const;
+  std::vector<Range> damage_for(const State& state, Range out) const;
+  void forget_events(int node);
 
   Device& device_;
   Source& source_;

@@ -4,21 +4,25 @@
 
 #include "io/recording.h"
 #include "ocl/staging.h"
-#include "stages/stage.h"
+#include "stages/chain.h"
 #include "stages/unpacker.h"
 
 namespace dspk {
+
+/// The signal columns, but for those `dropped`, in `selection` of a recording. A chain sees nothing beyond
+/// it.
+Stream signal_stream(const RecordingInfo& info, Range selection, const std::vector<int>& dropped);
 
 /// The first stage: reads chunks ahead on other threads, and unpacks their signal columns to µV on the
 /// device.
 class Source : public Stage {
  public:
-  /// The stream is `selection` of the recording; the chain sees nothing beyond it.
-  Source(const Recording& recording, Range selection, int threads);
+  /// `stream` may have no channels. The gaps between joined files count as damage that it finds.
+  Source(Stream stream, const Recording& recording, Reading& reading, int threads)
+      : Stage(std::move(stream)), recording_(recording), reading_(reading), threads_(threads) {}
 
   std::string summary() const override;
   int64_t own_bytes(const Tuning& tuning, int64_t rows) const override;
-  void open(ResultFolder& folder) override;
   void prepare(Device& device, Fit& fit) override;
 
   /// Until the next call, these ranges will be read several times over.
@@ -37,8 +41,10 @@ class Source : public Stage {
   /// Reads the next chunk into the next slot, once the device has unpacked what that held.
   void request(const Device& device);
   void read(Range range, std::span<std::byte> bytes) const;
+  void unpack(Device& device, const cl::Buffer& stored, const Work& work);
 
   const Recording& recording_;
+  Reading& reading_;
   int threads_;
   std::unique_ptr<Unpacker> unpacker_;
   Range unrequested_;
@@ -48,6 +54,7 @@ class Source : public Stage {
   int64_t turn_ = 0;  ///< Of the chunk at the front.
   cl::Event last_unpacked_;
   double waited_seconds_ = 0;
+  std::array<std::vector<double>, StagingRing::kSlots> tapped_;
   StagingRing ring_;  // Last, so that its tasks end first.
 };
 

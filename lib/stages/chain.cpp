@@ -3,13 +3,14 @@
 namespace dspk {
 
 int Chain::attach(std::unique_ptr<Stage> stage, const std::string& part, int input, int spike_input) {
-  nodes.push_back({part.empty() ? step : step + "/" + part, std::move(stage), input, spike_input});
+  nodes.push_back(
+      {part.empty() ? step : step + "/" + part, std::move(stage), input, spike_input, line.raw, line.damage});
   return static_cast<int>(nodes.size()) - 1;
 }
 
-void Chain::append(std::unique_ptr<Stage> stage) {
-  signal = attach(std::move(stage), "", signal);
-  if (!stream().is_whitened) microvolts = signal;
+void Chain::append(std::unique_ptr<Stage> stage, const std::string& part) {
+  line.signal = attach(std::move(stage), part, line.signal);
+  if (!stream().is_whitened) line.microvolts = line.signal;
 }
 
 void Chain::learns_from(const Stream& from) {
@@ -20,7 +21,7 @@ Neighbours Chain::neighbours(const Stream& in, std::optional<double> radius_um) 
   const Site& site = in.channels.front().site;
   if (radius_um && !site.position_um && in.size() > 1) {
     if (site.group) {
-      spdlog::info(
+      warnings.note(
           "step {}: with no positions_um, radius_um is skipped, and a group's channels are neighbours", step);
     } else {
       warnings.add(
@@ -29,6 +30,18 @@ Neighbours Chain::neighbours(const Stream& in, std::optional<double> radius_um) 
     }
   }
   return neighbours_within(in.sites(), radius_um);
+}
+
+std::optional<int> Chain::channel_of(int column, const Place& place) const {
+  const Stream& in = stream();
+  if (column >= in.file_columns)
+    place.fail("channel {} is out of range; the file's columns are 0 to {}", column, in.file_columns - 1);
+  for (int channel = 0; channel < in.size(); ++channel) {
+    if (in.channels[channel].column == column) return channel;
+  }
+  if (!in.was_dropped(column))
+    place.fail("channel {} holds no signal, or an earlier gather left it out", column);
+  return std::nullopt;
 }
 
 }  // namespace dspk

@@ -2,6 +2,7 @@
 
 #include "stages/matched.h"
 #include "stages/peaks.h"
+#include "stages/positions.h"
 #include "stages/steps.h"
 #include "stages/troughs.h"
 
@@ -44,14 +45,17 @@ void add(Settings& settings, Chain& chain) {
       .neighbours = chain.neighbours(stream, settings.get<double>("radius_um"))};
   chain.learns_from(stream);
 
-  int scores = chain.signal;
+  int scores = chain.line.signal;
   if (is_matched) {
     scores = chain.attach(match_in_time(stream, rule, given_prototype(settings)), "time", scores);
     scores = chain.attach(match_in_space(stream, rule), "space", scores);
   }
   const int peaks = chain.attach(find_peaks(stream, rule, is_matched), "peaks", scores);
-  chain.spikes = chain.attach(find_troughs(chain.stream(chain.microvolts), stream, rule), "troughs",
-                              chain.microvolts, peaks);
+  chain.line.spikes = chain.attach(find_troughs(chain.stream(chain.line.microvolts), stream, rule), "troughs",
+                                   chain.line.microvolts, peaks);
+  if (stream.has_geometry() && settings.get<bool>("positions"))
+    chain.attach(find_positions(chain.stream(chain.line.microvolts)), "positions", chain.line.microvolts,
+                 chain.line.spikes);
 }
 
 }  // namespace
@@ -76,6 +80,8 @@ Step detect_step() {
         "Of peaks this close in time on such channels, only the largest counts. By default 0.17, or 1 for "
         "`both`, so "
         "that a spike's two lobes count once."},
+       {"positions", type::boolean(), "Also writes where each spike's source lies, if there is geometry.",
+        true},
        {"prototype", prototype,
         "For `matched`: the shape to look for. By default it is learned from the recording."}},
       add};

@@ -103,7 +103,7 @@ void add_filter(Settings& settings, Chain& chain) {
   }
   const auto low = frequency(settings, "highpass_hz", chain);
   const auto high = frequency(settings, "lowpass_hz", chain);
-  const double ringing_ms = std::min(1000 / low_hz.value_or(high_hz.value_or(0)), 20.0);
+  const double ringing_ms = std::min(1000 / low_hz.value_or(high_hz.value_or(0)), kMostRingingMs);
   append_filter(settings, chain, butterworth(settings.get<int>("order"), low, high),
                 settings.get<bool>("zero_phase"), ringing_ms);
 }

@@ -1,3 +1,5 @@
+#include "stages/gather.h"
+
 #include "base/text.h"
 #include "stages/steps.h"
 #include "stages/unpacker.h"
@@ -26,25 +28,27 @@ class Gather : public Stage {
 };
 
 void add(Settings& settings, Chain& chain) {
-  const Stream& in = chain.stream();
-  const std::vector<int> channel_of = in.channel_of_column();
-  Stream out = in;
-  out.channels.clear();
-  std::vector<Unpacker::Source> sources;
-  for (const int column : settings.get<std::vector<int>>("channels")) {
-    const Place place = settings.unsuited("channels") / sources.size();
-    if (column >= in.file_columns) {
-      place.fail("channel {} is out of range; the file's columns are 0 to {}", column, in.file_columns - 1);
-    }
-    if (channel_of[column] < 0)
-      place.fail("channel {} is a sync column, or an earlier gather left it out", column);
-    sources.push_back({channel_of[column]});
-    out.channels.push_back(in.channels[channel_of[column]]);
+  std::vector<int> channels;
+  const auto columns = settings.get<std::vector<int>>("channels");
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (const auto channel = chain.channel_of(columns[i], settings.unsuited("channels") / i))
+      channels.push_back(*channel);
   }
-  chain.append(std::make_unique<Gather>(std::move(out), std::move(sources)));
+  if (channels.empty()) settings.unsuited("channels").fail("all of these were dropped as bad");
+  chain.append(gather(chain.stream(), channels));
 }
 
 }  // namespace
+
+std::unique_ptr<Stage> gather(Stream stream, const std::vector<int>& channels) {
+  const std::vector<Channel> all = std::exchange(stream.channels, {});
+  std::vector<Unpacker::Source> sources;
+  for (const int channel : channels) {
+    sources.push_back({channel});
+    stream.channels.push_back(all[channel]);
+  }
+  return std::make_unique<Gather>(std::move(stream), std::move(sources));
+}
 
 Step gather_step() {
   return {"gather",

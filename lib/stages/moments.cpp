@@ -12,7 +12,7 @@ constexpr int64_t kMaxPartialSums = int64_t{1} << 22;
 }  // namespace
 
 Moments::Moments(Device& device, const Shape& shape, const Neighbours& pairs)
-    : shape_(shape), sums_(shape.width), least_(shape.width), greatest_(shape.width) {
+    : shape_(shape), sums_(shape.width), still_(shape.width), least_(shape.width), greatest_(shape.width) {
   const Defines defines = {{"SPLIT", std::to_string(kSplit)}, {"BLOCK", std::to_string(kBlock)}};
   sum_channels_ = device.kernel("moments", "sum_channels", shape.vector_width, defines);
   if (pairs.empty()) return;
@@ -44,10 +44,16 @@ void Moments::add(Device& device, const Block& block, Range range) {
   device.launch(sum_channels_, shape_.items(range.size(), kSplit), block.at(range.begin),
                 static_cast<int>(range.size()), shape_.width, shape_.stride, pivot_, partial);
   const std::vector<float> parts = device.download<float>(partial, size);
-  for (auto part = parts.begin(); part != parts.end();) {
-    for (double& sum : sums_) sum += *part++;
-    for (float& least : least_) least = std::min(least, *part++);
-    for (float& greatest : greatest_) greatest = std::max(greatest, *part++);
+  for (int64_t row = 0; row < range.size(); row += kSplit) {
+    const float* part = &parts[row / kSplit * 3 * shape_.width];
+    for (int c = 0; c < shape_.width; ++c) {
+      const float least = part[shape_.width + c];
+      const float greatest = part[2 * shape_.width + c];
+      sums_[c] += part[c];
+      least_[c] = std::min(least_[c], least);
+      greatest_[c] = std::max(greatest_[c], greatest);
+      if (least == greatest) still_[c] += static_cast<double>(std::min<int64_t>(kSplit, range.size() - row));
+    }
   }
   if (products_.empty()) return;
 

@@ -15,6 +15,8 @@ class Moments {
 
   /// From the least value to the greatest.
   double span(int channel) const { return greatest_[channel] - least_[channel]; }
+  /// The share of the time, counted in short stretches, in which it does not change at all.
+  double still_share(int channel) const { return still_[channel] / count_; }
   double mean(int channel) const { return pivot_values_[channel] + sums_[channel] / count_; }
   double covariance(int a, int b) const;
 
@@ -31,7 +33,7 @@ class Moments {
   std::vector<size_t> starts_;  ///< Each vector's first entry.
   cl::Buffer targets_, sources_;
   double count_ = 0;
-  std::vector<double> sums_, products_;
+  std::vector<double> sums_, products_, still_;
   std::vector<float> least_, greatest_;
 };
 

@@ -17,14 +17,14 @@ class Peaks : public Sink {
       : Sink(stream),
         rule_(std::move(rule)),
         is_matched_(is_matched),
-        echo_reach_(is_matched ? stream.samples_in(stream.ringing_ms) : 0),
-        masked_(stream.masked()) {}
+        echo_reach_(is_matched ? stream.samples_in(stream.ringing_ms) : 0) {}
 
   std::string summary() const override {
     return fmt::format("above {} times the noise, the largest within {} samples on up to {} channels",
                        rule_.threshold, rule_.exclusion, widest(rule_.neighbours));
   }
   Range needs(Range out) const override { return out.widened(rule_.exclusion + echo_reach_); }
+  std::optional<int64_t> damage_reach() const override { return stream().damage_reach(); }
 
   void prepare(Device& device, Fit& fit) override {
     std::vector<float> noise(stream().size(), 1);
@@ -43,17 +43,17 @@ class Peaks : public Sink {
                  [](const Point& peak) { return std::abs(peak.value) >= kLeastEchoing; });
     for (const Point& peak : peaks) {
       const int64_t sample = searched.begin + peak.row;
-      if (!work.range.contains(sample) || is_masked(sample)) continue;
+      if (!work.range.contains(sample) || is_near(work.damage, sample)) continue;
       if (std::abs(peak.value) < least_score_at(sample) || is_echo(peak, echoing)) continue;
       work.found.push_back({sample, stream().channels[peak.channel].column, peak.value});
     }
   }
 
  private:
-  bool is_masked(int64_t sample) const {
-    const auto next =
-        std::partition_point(masked_.begin(), masked_.end(), [&](Range mask) { return mask.end <= sample; });
-    return next != masked_.end() && next->contains(sample);
+  bool is_near(const std::vector<Range>& damage, int64_t sample) const {
+    const Range near = Range{sample, sample + 1}.widened(stream().damage_reach());
+    const auto next = first_past(damage, near.begin);
+    return next != damage.end() && next->begin < near.end;
   }
 
   /// A filter's odd extension turns the noise of the very last sample into a step. In simulations that raises
@@ -84,7 +84,6 @@ class Peaks : public Sink {
   PeakRule rule_;
   bool is_matched_;
   int echo_reach_;
-  std::vector<Range> masked_;
   std::unique_ptr<PeakFinder> finder_;
 };
 

@@ -31,7 +31,7 @@ void add(Settings& settings, Chain& chain) {
   for (Channel& channel : stream.channels) delays.push_back(std::exchange(channel.sample_shift, 0));
   const auto [least, most] = std::minmax_element(delays.begin(), delays.end());
   if (*least == 0 && *most == 0) {
-    spdlog::info("step {} is skipped: there are no sample_shifts to undo", chain.step);
+    chain.warnings.note("step {} is skipped: there are no sample_shifts to undo", chain.step);
     return;
   }
   if (std::max(-*least, *most) > 4096)

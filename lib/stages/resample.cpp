@@ -69,7 +69,7 @@ void add_resample(Settings& settings, Chain& chain) {
   if (ratio.up == ratio.down) {
     if (settings.has("taps"))
       settings.unsuited("taps").fail("the rate stays as it is; to filter only, use fir");
-    spdlog::info("step {} is skipped: the rate stays as it is", chain.step);
+    chain.warnings.note("step {} is skipped: the rate stays as it is", chain.step);
     return;
   }
   std::vector<double> taps =

@@ -8,8 +8,12 @@ namespace {
 
 class Save : public Sink {
  public:
-  Save(Stream stream, std::string name, const Storage& storage, Layout layout)
-      : Sink(std::move(stream)), name_(std::move(name)), storage_(storage), layout_(layout) {}
+  Save(Stream stream, std::string name, const Storage& storage, Layout layout, bool writes_probe)
+      : Sink(std::move(stream)),
+        name_(std::move(name)),
+        storage_(storage),
+        layout_(layout),
+        writes_probe_(writes_probe) {}
 
   std::string summary() const override {
     return fmt::format("writes {}.bin: {}, {}", name_, storage_.dtype.name,
@@ -22,6 +26,7 @@ class Save : public Sink {
   void open(ResultFolder& folder) override {
     file_ = std::make_unique<File>(folder.create(name_ + ".bin"));
     folder.create(name_ + ".json").write(json_text(sidecar()));
+    if (writes_probe_) folder.create(name_ + ".probe.json").write(json_text(kilosort_probe()));
   }
 
   void prepare(Device& device, Fit& /*fit*/) override {
@@ -73,9 +78,23 @@ class Save : public Sink {
     return keys;
   }
 
+  Json kilosort_probe() const {
+    Json probe;
+    for (int c = 0; c < stream().size(); ++c) {
+      const Site& site = stream().channels[c].site;
+      probe["chanMap"].push_back(c);
+      probe["xc"].push_back(site.position_um.value()[0]);
+      probe["yc"].push_back(site.position_um.value()[1]);
+      probe["kcoords"].push_back(site.group.value_or(0));
+    }
+    probe["n_chan"] = stream().size();
+    return probe;
+  }
+
   std::string name_;
   Storage storage_;
   Layout layout_;
+  bool writes_probe_;
   std::unique_ptr<Packer> packer_;
   std::unique_ptr<File> file_;
   Outbox outbox_;  // After the file, so that its tasks end first.
@@ -83,13 +102,23 @@ class Save : public Sink {
 
 void add(Settings& settings, Chain& chain) {
   const auto name = settings.get<std::string>("name");
-  if (name.find('/') != std::string::npos || name[0] == '.' || name[0] == '-' || folded(name) == "run") {
+  if (name.find('/') != std::string::npos || name[0] == '.' || name[0] == '-' || folded(name) == "run" ||
+      folded(name).ends_with(".probe")) {
     settings.wrong("name").fail(
-        "must be a file name with no folder, not start with '.' or '-', and not be 'run'");
+        "must be a file name with no folder, not start with '.' or '-', not end in '.probe', and not be "
+        "'run'");
   }
-  chain.attach(std::make_unique<Save>(chain.stream(), name, Storage::from(settings, chain.stream()),
-                                      settings.get<Layout>("layout")),
-               "", chain.signal);
+  const bool wants_probe = settings.get<bool>("kilosort_probe");
+  if (wants_probe && !chain.stream().has_geometry())
+    chain.warnings.add(
+        "step {}: with no geometry there is no probe file for Kilosort; give input.probe or "
+        "input.positions_um",
+        chain.step);
+  chain.is_shared = true;
+  chain.attach(
+      std::make_unique<Save>(chain.stream(), name, Storage::from(settings, chain.stream()),
+                             settings.get<Layout>("layout"), wants_probe && chain.stream().has_geometry()),
+      "", chain.line.signal);
 }
 
 }  // namespace
@@ -97,7 +126,9 @@ void add(Settings& settings, Chain& chain) {
 Step save_step() {
   std::vector<Key> keys = {
       {"name", type::text(), "Gives the files NAME.bin and NAME.json.", "traces"},
-      {"layout", type::choice({"time_major", "channel_major"}), "As for the input.", "time_major"}};
+      {"layout", type::choice({"time_major", "channel_major"}), "As for the input.", "time_major"},
+      {"kilosort_probe", type::boolean(), "Also writes NAME.probe.json, the probe file that Kilosort4 loads.",
+       false}};
   for (const Key& key : Storage::keys()) keys.push_back(key);
   return {"save", "Writes the signal at this point, with a sidecar that makes it readable as input.", keys,
           add};

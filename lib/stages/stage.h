@@ -17,17 +17,17 @@ namespace dspk {
 /// Stages with memory work in tiles that are multiples of this, counted from the stream's start.
 inline constexpr int64_t kTile = 4096;
 
-/// What a stage may learn from: fixed pieces of its input, spread over the recording.
+/// What a stage may learn from: fixed pieces of its input, spread over the recording, less any damage.
 class Fit {
  public:
   virtual ~Fit() = default;
   /// Streams the pieces through the stages before this one, in blocks that do not depend on the chunk size.
   virtual void visit(const std::function<void(const Block&, Range)>& visitor) = 0;
   /// The number of samples that visit() covers.
-  virtual int64_t samples() const = 0;
+  virtual int64_t samples() = 0;
   /// Each channel's median absolute value / 0.6745; 0 for a channel that is to stay silent.
   virtual const std::vector<float>& noise() = 0;
-  /// For each channel, whether its column stays within one count of a level in the pieces of the file.
+  /// For each channel, whether its column stays within one count of a level, or often stands still alone.
   virtual std::vector<bool> flat() = 0;
   /// Creates the file in fit/ for something learned.
   virtual File create(const std::string& name) = 0;
@@ -40,6 +40,8 @@ struct Work {
   Block out;                      ///< For a stage that makes signal.
   std::span<const Spike> spikes;  ///< Those within spike_reach() of `range`, on the stage's own clock.
   std::vector<Spike>& found;      ///< To append to, by ascending sample.
+  std::vector<Range> damage;      ///< Within damage_reach() of `range`, on the stage's own clock, and merged.
+  std::vector<Range>& found_damage;  ///< To append to, ascending and within `range`.
 
   int rows() const { return static_cast<int>(range.size()); }
 };
@@ -52,6 +54,8 @@ class Stage {
   /// The stream produced; for a stage that makes no signal, the one that it reads.
   const Stream& stream() const { return stream_; }
   virtual bool makes_signal() const { return true; }
+  /// Whether its signal is its input, changed where it lies. No other stage may need that input unchanged.
+  virtual bool is_in_place() const { return false; }
   /// One line for --dry-run.
   virtual std::string summary() const = 0;
 
@@ -61,6 +65,8 @@ class Stage {
   /// Ranges begin and end on multiples of this, or at the stream's end.
   virtual int64_t tile() const { return 1; }
   virtual int64_t spike_reach() const { return 0; }
+  /// None if the stage does not ask where the recording is damaged.
+  virtual std::optional<int64_t> damage_reach() const { return std::nullopt; }
   /// Memory that the stage holds itself, to produce `rows` at a time.
   virtual int64_t own_bytes(const Tuning& /*tuning*/, int64_t /*rows*/) const { return 0; }
 

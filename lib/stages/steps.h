@@ -14,6 +14,8 @@ struct Step {
   void (*add)(Settings& settings, Chain& chain);
 };
 
+Step blank_step();
+Step bad_channels_step();
 Step gather_step();
 Step filter_step();
 Step notch_step();
@@ -26,14 +28,11 @@ Step whiten_step();
 Step detect_step();
 Step waveforms_step();
 Step save_step();
+Step edges_step();
 
 /// The schema of one entry of `chain`.
 Json step_schema();
 
-/// Fails if the checked `steps` are in an order that no recording could suit, or if one's work would go
-/// unused.
-void check_order(const Json& steps, const Place& place);
-
-void add_steps(Json& steps, const Place& place, Chain& chain);
+void add_steps(const Settings& steps, Chain& chain);
 
 }  // namespace dspk

@@ -26,13 +26,8 @@ int Stream::samples_in(double milliseconds) const {
   return static_cast<int>(std::min(std::round(milliseconds * rate_hz / 1000), 1e9));
 }
 
-std::vector<Range> Stream::masked() const {
-  std::vector<Range> ranges;
-  for (const Range gap : file_gaps) {
-    const Range here{Clock().nearest(gap.begin, clock), Clock().nearest(gap.end, clock)};
-    ranges.push_back(here.widened(samples_in(1 + ringing_ms)).within({0, samples}));
-  }
-  return merged(ranges);
+Range Stream::on_clock_of(const Stream& other, Range range) const {
+  return {clock.nearest(range.begin, other.clock), clock.nearest(range.end - 1, other.clock) + 1};
 }
 
 std::vector<Site> Stream::sites() const {

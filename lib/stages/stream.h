@@ -32,6 +32,8 @@ struct Channel {
   double count_uv = 0;      ///< The size of one stored count; 0 for floating-point and whitened data.
 };
 
+inline constexpr double kMostRingingMs = 20;
+
 struct Stream {
   std::vector<Channel> channels;
   int file_columns = 0;
@@ -39,15 +41,19 @@ struct Stream {
   int64_t samples = 0;
   Clock clock;
   int64_t last_file_sample = 0;  ///< Of those read. After upsampling, the last samples lie beyond it.
-  std::vector<Range> file_gaps;  ///< Samples of the file that were filled in, ascending.
+  std::vector<int> dropped;      ///< The columns that were left out as bad.
   bool is_whitened = false;
-  double ringing_ms = 0;  ///< One period of the lowest cut-off that it was filtered at, up to 20 ms.
+  double ringing_ms = 0;  ///< One period of the lowest cut-off that it was filtered at, up to kMostRingingMs.
 
   int size() const { return static_cast<int>(channels.size()); }
   /// The nearest whole number of samples.
   int samples_in(double milliseconds) const;
-  /// The samples here that a gap, or the filters' answer to it, may have touched. Ascending, and apart.
-  std::vector<Range> masked() const;
+  /// The samples of `other` that lie where `range` does here.
+  Range on_clock_of(const Stream& other, Range range) const;
+  /// How far from damage the filters' answer to it may reach.
+  int damage_reach() const { return std::max(1, samples_in(std::max(1.0, ringing_ms))); }
+  bool has_geometry() const { return channels.front().site.position_um.has_value(); }
+  bool was_dropped(int column) const { return std::count(dropped.begin(), dropped.end(), column) > 0; }
   std::vector<Site> sites() const;
   std::vector<int> columns() const;
   /// For each column of the file, its first channel here, or -1.

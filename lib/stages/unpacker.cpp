@@ -5,8 +5,6 @@
 namespace dspk {
 namespace {
 
-constexpr float kLargestValue = 1e16F;
-
 /// The count nearest to 0 µV. Taking it off first keeps the low bits of data that sits on a large offset.
 float zero_count(Dtype dtype, const Unpacker::Source& source) {
   if (!dtype.is_integer()) return 0;

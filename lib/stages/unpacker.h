@@ -21,7 +21,10 @@ class Unpacker {
     float value;
   };
 
-  /// With `checks`, run() looks for values that are not finite, or so large that their squares would not be.
+  /// Beyond this, a value counts as not finite, since sums of its square would not be.
+  static constexpr float kLargestValue = 1e16F;
+
+  /// With `checks`, run() looks for values that are not finite.
   Unpacker(Device& device, Dtype dtype, const std::vector<Source>& sources, bool checks);
 
   /// Fills `range` of `out`. Returns the first bad value, if it checks and finds one.

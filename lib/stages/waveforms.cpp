@@ -101,12 +101,12 @@ class Waveforms : public Sink {
 };
 
 void add(Settings& settings, Chain& chain) {
-  const Stream stream = chain.stream(chain.microvolts);
+  const Stream stream = chain.stream(chain.line.microvolts);
   const std::vector<int> channel_of = stream.channel_of_column();
-  for (const int column : chain.stream(chain.nodes[chain.spikes].spike_input).columns()) {
+  for (const int column : chain.stream(chain.nodes[chain.line.spikes].spike_input).columns()) {
     if (channel_of[column] < 0) {
-      settings.place().fail(
-          "a gather after detect leaves out channel {}, so its spikes would have no waveform", column);
+      settings.place().fail("a step after detect leaves out channel {}, so its spikes would have no waveform",
+                            column);
     }
   }
   const Neighbours neighbours = chain.neighbours(stream, settings.get<double>("radius_um"));
@@ -123,7 +123,7 @@ void add(Settings& settings, Chain& chain) {
   }
   chain.attach(std::make_unique<Waveforms>(stream, std::move(by_column), before, samples,
                                            Storage::from(settings, stream)),
-               "", chain.microvolts, chain.spikes);
+               "", chain.line.microvolts, chain.line.spikes);
 }
 
 }  // namespace

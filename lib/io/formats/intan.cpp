@@ -6,7 +6,7 @@
 #include "io/file.h"
 #include "io/formats/flat.h"
 #include "io/formats/format.h"
-#include "io/formats/intan_header.h"
+#include "io/formats/intan_digital.h"
 #include "io/paths.h"
 
 namespace dspk {
@@ -148,6 +148,7 @@ std::unique_ptr<Recording> open(const Opening& opening) {
                      .dtype = kInt16,
                      .sample_rate_hz = header.sample_rate_hz,
                      .columns = std::vector<Column>(header.amplifiers.size(), {.gain_uv = kGainUv}),
+                     .digital_inputs = intan_digital_inputs(path, header),
                      .metadata_files = {path}};
   if (static_cast<int64_t>(fs::file_size(path)) > header.bytes)
     return open_single_file(std::move(info), header, opening.warnings);

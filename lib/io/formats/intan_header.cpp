@@ -53,8 +53,8 @@ class Fields {
   int64_t position_ = 0;
 };
 
-/// Counts the enabled channels of each type, and names the amplifiers.
-std::array<int, kTypes> read_channels(Fields& fields, std::vector<std::string>& amplifiers) {
+/// Counts the enabled channels of each type, and names the amplifiers and digital inputs.
+std::array<int, kTypes> read_channels(Fields& fields, IntanHeader& header) {
   std::array<int, kTypes> counts{};
   for (int groups = fields.next<int16_t>(); groups > 0; --groups) {
     fields.text();  // Name.
@@ -64,8 +64,9 @@ std::array<int, kTypes> read_channels(Fields& fields, std::vector<std::string>& 
     fields.skip(2);  // How many of them are amplifiers.
     for (int i = 0; is_enabled && i < channels; ++i) {
       const std::string name = fields.text();
-      fields.text();   // The user's name for it.
-      fields.skip(4);  // Native and custom order.
+      fields.text();  // The user's name for it.
+      const int order = fields.next<int16_t>();
+      fields.skip(2);  // The user's order.
       const int type = fields.next<int16_t>();
       const bool is_saved = fields.next<int16_t>() != 0;
       fields.skip(20);  // Chip channel, stream, trigger and impedance.
@@ -73,7 +74,8 @@ std::array<int, kTypes> read_channels(Fields& fields, std::vector<std::string>& 
         fields.place().fail("channel {:.20} has the unknown type {}", name, type);
       if (!is_saved) continue;
       ++counts[type];
-      if (type == amplifier) amplifiers.push_back(name);
+      if (type == amplifier) header.amplifiers.push_back(name);
+      if (type == digital_in && order >= 0 && order < 16) header.digital_inputs[order] = name;
     }
   }
   return counts;
@@ -98,7 +100,7 @@ IntanHeader read_intan_header(const std::filesystem::path& path) {
   const int temperatures = version >= std::pair(1, 1) ? fields.next<uint16_t>() : 0;
   if (version >= std::pair(1, 3)) fields.skip(2);  // Board mode.
   if (major >= 2) fields.text();                   // Reference channel.
-  const std::array<int, kTypes> counts = read_channels(fields, header.amplifiers);
+  const std::array<int, kTypes> counts = read_channels(fields, header);
   if (counts[amplifier] == 0 || counts[amplifier] > kMaxChannels) {
     fields.place().fail("has {} amplifier channels; expected 1 to the limit of {}", counts[amplifier],
                         kMaxChannels);
@@ -107,11 +109,11 @@ IntanHeader read_intan_header(const std::filesystem::path& path) {
   header.bytes = fields.position();
   header.aux_inputs = counts[aux_input];
   const int64_t samples = header.block_samples = major >= 2 ? 128 : 60;
+  header.digital_offset = 4 * samples + 2 * (samples * (counts[amplifier] + counts[adc]) +
+                                             samples / 4 * counts[aux_input] + counts[supply] + temperatures);
   // All digital inputs share one word a sample, and so do all outputs.
-  const int64_t full_rate =
-      counts[amplifier] + counts[adc] + std::min(counts[digital_in], 1) + std::min(counts[digital_out], 1);
-  header.block_bytes = 4 * samples + 2 * (samples * full_rate + samples / 4 * counts[aux_input] +
-                                          counts[supply] + temperatures);
+  header.block_bytes = header.digital_offset +
+                       2 * samples * (std::min(counts[digital_in], 1) + std::min(counts[digital_out], 1));
   return header;
 }
 

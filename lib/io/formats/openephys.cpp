@@ -3,10 +3,10 @@
 
 #include "base/text.h"
 #include "config/schema.h"
-#include "io/file.h"
 #include "io/formats/flat.h"
 #include "io/formats/format.h"
 #include "io/formats/npy_header.h"
+#include "io/formats/openephys_events.h"
 #include "io/formats/openephys_probe.h"
 #include "io/paths.h"
 
@@ -106,23 +106,17 @@ void add_geometry(const fs::path& structure, const OpenEphysStream& stream, Reco
 }
 
 void add_jumps(RecordingInfo& info, Warnings& warnings) {
-  // Before GUI 0.6, timestamps.npy held the sample numbers.
-  const fs::path folder = info.path.parent_path();
-  const auto numbers = existing(folder / "sample_numbers.npy");
-  const auto path = numbers ? numbers : existing(folder / "timestamps.npy");
+  const auto path = sample_numbers_in(info.path.parent_path());
   if (!path) return;
   try {
-    const NpyHeader header = read_npy_header(*path);
-    if (header.dtype_name() != "int64") return;
-    // After a crash the header's shape is stale, so the file's size counts.
-    const int64_t count = (static_cast<int64_t>(fs::file_size(*path)) - header.bytes) / header.item_bytes;
+    if (read_npy_header(*path).dtype_name() != "int64") return;
+    const NpyIntegers<int64_t> numbers(*path);
+    const int64_t count = numbers.size();
     const int64_t samples = info.samples.value_or(0);
     if (count != samples)
       warnings.add("{} has {} samples, but {} has {}", info.path.string(), samples, path->filename().string(),
                    count);
-    const File file = File::open(*path);
-    info.jumps = find_jumps(std::min(count, samples),
-                            [&](int64_t i) { return file.value_at<int64_t>(header.bytes + 8 * i); });
+    info.jumps = find_jumps(std::min(count, samples), [&](int64_t i) { return numbers[i]; });
   } catch (const Error& error) {
     warnings.add("{}; so jumps in time are not looked for", error.what());
   }
@@ -180,6 +174,7 @@ std::unique_ptr<Recording> open(const Opening& opening) {
     info.samples = whole_units(*data, 0, info.frame_bytes(), opening.warnings);
     add_jumps(info, opening.warnings);
   }
+  add_events(path, structure, names, stream.name, info);
   return open_flat(std::move(info), 0);
 }
 

@@ -200,9 +200,11 @@ void place_columns(const pugi::xml_node& root, const Place& place, bool is_own, 
   if (channels.empty())
     place.fail("the names in structure.oebin do not tell which of its channels were recorded");
 
+  const bool is_lf = info.sample_rate_hz < 10000;
+  info.lacks_lfp = model->multiplexing != Multiplexing::np2 && !is_lf;
   for (size_t i = 0; i < signals.size(); ++i) {
     Column& column = info.columns[signals[i]];
-    column.sample_shift = sample_shift(model->multiplexing, channels[i], info.sample_rate_hz < 10000);
+    column.sample_shift = sample_shift(model->multiplexing, channels[i], is_lf);
     if (!is_stale && !sites.contains(channels[i])) {
       column.role = Role::unused;  // Some versions leave the reference site out of the list.
       continue;

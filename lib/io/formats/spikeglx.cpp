@@ -29,6 +29,19 @@ double count_uv(const Meta& meta, const std::string& prefix) {
          (meta.has(prefix + "MaxInt") ? meta.number(prefix + "MaxInt") : 32768);
 }
 
+/// Gives its threshold to the analog input that has the sync wave, if there is one and it was saved.
+void add_analog_sync(const Meta& meta, RecordingInfo& info) {
+  for (const char* key : {"syncSourceIdx", "syncNiChanType", "syncNiThresh"}) {
+    if (!meta.has(key) || meta.number(key) == 0) return;
+  }
+  const std::vector<int> acquired = meta.counts("acqMnMaXaDw", 4);
+  const std::vector<int> saved =
+      meta.subset("snsSaveChanSubset", std::accumulate(acquired.begin(), acquired.end(), 0));
+  const size_t column = std::find(saved.begin(), saved.end(), meta.number("syncNiChan")) - saved.begin();
+  if (column < std::min(saved.size(), info.columns.size()) && info.columns[column].role == Role::aux)
+    info.columns[column].threshold_uv = 1e6 * meta.number("syncNiThresh");
+}
+
 /// Returns the kind of stream, as the file's name would give it.
 std::string describe_stream(const Meta& meta, RecordingInfo& info, Warnings& warnings) {
   std::string type = folded(meta.text("typeThis"));
@@ -47,6 +60,7 @@ std::string describe_stream(const Meta& meta, RecordingInfo& info, Warnings& war
                   {Role::aux, count},
                   digital},
                  info);
+    add_analog_sync(meta, info);
   } else if (type == "obx") {
     info.sample_rate_hz = meta.number("obSampRate");
     fill_columns(meta, "snsXaDwSy", {{Role::aux, count_uv(meta, "ob")}, digital, digital}, info);

@@ -55,6 +55,7 @@ class Imec {
       meta.fail("nSavedChans", "is {}, but snsSaveChanSubset lists {} and snsApLfSy adds up to {}",
                 info.columns.size(), indices.size(), saved[0] + saved[1] + saved[2]);
     }
+    info.lacks_lfp = acquired[1] > 0 && saved[1] == 0;
     channels_ = std::max(acquired[0], acquired[1]);
     for (int column = 0; column < saved[0] + saved[1]; ++column) {
       const int index = indices[column];
@@ -78,6 +79,7 @@ class Imec {
       if (type_.gain == ProbeType::by_channel) gain = imro_row(imro, electrodes_[i].channel, 5)[field];
       if (type_.gain == ProbeType::in_header) gain = header_number(imro, "~imroTbl", field);
       info_.columns[i].gain_uv = count_uv / gain;
+      info_.columns[i].saturation_uv = std::abs(largest_count * count_uv / gain);
     }
   }
 
