@@ -11,7 +11,7 @@ static inline int sum_of(intv vector) {
 // signs[t] = the signs of damage that row t shows. `limits` is float [3][width], and `weights` int [2][width].
 //   NOT_FINITE: with CHECKS, a value is beyond LIMIT or not a number.
 //   CLIPPED: the weights[0] of the values that are not between limits[0] and limits[1] add up to enough.x.
-//   STUCK: the weights[1] of the values that equal the row before add up to enough.y.
+//   STUCK: the weights[1] of the values that equal both rows before add up to enough.y.
 //   JUMPED: enough.z values differ by more than limits[2] from those `lag` rows before.
 // Grid: a work-item for each row.
 KERNEL void find_signs(global const float* restrict in, long in_at, int rows, int width, int stride, int lag,
@@ -25,7 +25,7 @@ KERNEL void find_signs(global const float* restrict in, long in_at, int rows, in
     const floatv x = load(in + c);
     if (CHECKS) not_finite |= !(fabs(x) <= LIMIT);
     clipped += x <= load(limits + c) | x >= load(limits + width + c) ? *(global const intv*)(weights + c) : 0;
-    stuck += x == load(in + c - stride) ? *(global const intv*)(weights + width + c) : 0;
+    stuck += x == load(in + c - stride) & x == load(in + c - 2 * stride) ? *(global const intv*)(weights + width + c) : 0;
     jumped += (fabs(x - load(in + c - (long)lag * stride)) > load(limits + 2 * width + c)) & 1;
   }
   signs[t] = (ANY(not_finite != 0) ? NOT_FINITE : 0) | (sum_of(clipped) >= enough.x ? CLIPPED : 0) |

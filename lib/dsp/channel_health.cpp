@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kCandidates = 64;
 constexpr size_t kNoiseNeighbours = 16;
-constexpr size_t kLikenessNeighbours = 6;
+constexpr size_t kLikenessNeighbours = 8;
 constexpr double kWideFactor = 2;          // Noise varies more over a whole probe than among neighbours.
 constexpr double kLeastCorrelation = 0.2;  // Neighbours that share less say nothing about a channel.
 constexpr size_t kLeastSamples = 512;
@@ -37,9 +37,9 @@ class Band {
         if (a < b) shared.push_back(covariance(a, b));
       }
     }
-    const double usual = quantile(shared, 0.5);
+    const double usual = quantile(shared, 0.75);  // High, since some neighbours may be dead too.
     if (usual <= kLeastCorrelation * quantile(variances, 0.5)) return std::nullopt;
-    return quantile(own, 0.5) / usual;
+    return quantile(own, 0.75) / usual;
   }
 
  private:

@@ -41,7 +41,9 @@ ChunkPlan plan_for(const Chain& chain, const Tuning& tuning, int64_t chunk) {
     if (chain.nodes[i].stage->is_in_place()) margins[chain.nodes[i].input] += margins[i];
     int64_t& capacity = plan.nodes[i].capacity;
     if (capacity == 0) continue;
-    capacity += margins[i] + kSlideRows;
+    // A long margin is copied at each slide, so a small window gets room to slide less often.
+    const bool slides_seldom = 4 * margins[i] > capacity && capacity <= 2 * kTile;
+    capacity += margins[i] + kSlideRows + (slides_seldom ? 2 * capacity : 0);
     plan.bytes += Shape(chain.nodes[i].stage->stream().size(), tuning).bytes(capacity);
   }
   plan.bytes += fit_bytes;

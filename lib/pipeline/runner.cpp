@@ -64,11 +64,19 @@ void Runner::run(const std::vector<Range>& targets, const std::function<void(dou
     states_[i].start = ranges[i].begin;
     states_[i].damage.clear();
   }
-  // Chunks end where the first result becomes possible. That is just past a filter's tile and its margin, so
-  // that each chunk completes whole tiles and little is left over to keep.
-  std::vector<Range> first_samples = targets;
-  for (Range& range : first_samples) range.end = std::min(range.end, range.begin + 1);
-  source_.start(device_, ranges[0], states_[0].step, with_needs(first_samples)[0].end);
+  // Chunks end just past the first filter's tile and its margin, so that each completes whole tiles and
+  // little is left over to keep.
+  std::vector<Range> first_tile(states_.size());
+  for (size_t i = 0; i < states_.size(); ++i) {
+    const Stage& stage = *states_[i].stage;
+    if (ranges[i].empty() || stage.tile() == 1 || !stage.makes_signal() ||
+        stage.stream().rate_hz != source_.stream().rate_hz)
+      continue;
+    first_tile[i] = {ranges[i].begin, ranges[i].begin + 1};
+    break;
+  }
+  source_.start(device_, ranges[0], states_[0].step,
+                std::max(ranges[0].begin, with_needs(first_tile)[0].end));
 
   for (const Range& unread = states_[0].todo; !unread.empty();) {
     produce(0, source_.next().end);

@@ -7,8 +7,8 @@ void Window::hold(Device& device, Range wanted, Range kept) {
   const int64_t shift = wanted.begin - old.first;
   const bool must_grow = old.buffer() == nullptr || wanted.size() > capacity_;
   const bool fits = shift >= 0 && wanted.end - old.first <= capacity_;
-  // Sliding early costs one small copy, and keeps the same addresses in the cache.
-  if (!must_grow && fits && shift < kept.size()) return;
+  // Where little is kept, sliding early costs one small copy, and keeps the same addresses in the cache.
+  if (!must_grow && fits && shift < 8 * kept.size()) return;
 
   if (must_grow) {
     if (wanted.size() > capacity_) capacity_ = wanted.size() + wanted.size() / 8;

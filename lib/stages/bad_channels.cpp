@@ -78,7 +78,7 @@ std::string listing(const Json& entries) {
 
 std::optional<HealthRule> rule_of(Settings& settings) {
   if (settings.get<bool>("find")) {
-    return HealthRule{settings.resolve("noisy_ratio", 2.0), settings.resolve("dead_ratio", 0.4),
+    return HealthRule{settings.resolve("noisy_ratio", 2.0), settings.resolve("dead_ratio", 0.5),
                       settings.resolve("dead_likeness", 0.25)};
   }
   for (const char* key : {"noisy_ratio", "dead_ratio", "dead_likeness"}) {
@@ -204,7 +204,7 @@ Step bad_channels_step() {
            {"noisy_ratio", type::number(1, 1e9),
             "Noise above this many times its neighbours' makes a channel noisy. By default 2."},
            {"dead_ratio", type::number(0, 1),
-            "Noise below this share of its neighbours' makes it dead. By default 0.4."},
+            "Noise below this share of its neighbours' makes it dead. By default 0.5."},
            {"dead_likeness", type::number(-1e9, 1),
             "So does carrying less than this of the signal that they share. By default 0.25."}},
           add};

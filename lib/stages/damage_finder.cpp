@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/text.h"
+#include "dsp/habits.h"
 #include "dsp/neighbours.h"
 #include "stages/excerpts.h"
 #include "stages/unpacker.h"
@@ -12,9 +13,10 @@ namespace {
 
 enum Sign : uint8_t { kNotFinite = 1, kClipped = 2, kStuck = 4, kJumped = 8 };  // As in cl/blank.cl.
 
+constexpr int kRepeats = 2;  // A value is stuck once it has come again so often.
 constexpr int kLeastStuckRows = 16;
-constexpr int kLeastStuckValues = 128;  // Noise does not repeat so many by chance.
-constexpr int kQuietStuckRows = 240;    // Where the noise is too small to move the counts often.
+constexpr int kLeastStuckValues = 256;  // Noise does not repeat so many by chance.
+constexpr int kMostStuckRows = 200;
 
 /// So many that no spike reaches them; more than there are, where one may reach all.
 int many_channels(const Stream& stream, double share) {
@@ -45,52 +47,6 @@ std::array<float, 2> clip_levels(const Column& column, Dtype dtype) {
   return {static_cast<float>(std::max(low, -limit)), static_cast<float>(std::min(high, limit))};
 }
 
-/// How a channel behaves while it is not damaged, and how often it is.
-struct Habits {
-  float rest = 0;
-  float noise = 0;  ///< Of its fast changes; 0 if it never moves.
-  bool is_lively = false;
-  float clipped_share = 0;
-  float not_finite_share = 0;
-};
-
-Habits habits_of(const Excerpts& excerpts, int channel, std::array<float, 2> clip) {
-  constexpr double kMostRepeats = 0.3;
-  Habits habits;
-  std::vector<float> levels;
-  int64_t clipped = 0;
-  int64_t not_finite = 0;
-  int64_t repeats = 0;
-  int64_t moving = 0;
-  for (const std::span<const float> stretch : excerpts.stretches(channel)) {
-    int own_not_finite = 0;
-    int own_repeats = 0;
-    for (const float x : stretch) own_not_finite += std::abs(x) <= Unpacker::kLargestValue ? 0 : 1;
-    for (const float x : stretch) clipped += (x <= clip[0] ? 1 : 0) + (x >= clip[1] ? 1 : 0);
-    for (size_t t = 1; t < stretch.size(); ++t) own_repeats += stretch[t] == stretch[t - 1] ? 1 : 0;
-    not_finite += own_not_finite;
-    if (own_not_finite > 0 || own_repeats + 1 == std::ssize(stretch)) continue;
-    levels.push_back(stretch[stretch.size() / 2]);
-    repeats += own_repeats;
-    moving += std::ssize(stretch);
-  }
-  const std::vector<float>& values = excerpts.channels[channel];
-  habits.rest = levels.empty() && not_finite == 0 ? values[0] : quantile(levels, 0.5);
-  std::vector<float> noise = block_levels(excerpts.changes(channel, fast_lag(excerpts.rate_hz)));
-  std::erase_if(noise, [](float level) { return !(level > 0 && level <= Unpacker::kLargestValue); });
-  habits.noise = quantile(noise, 0.5);
-  habits.is_lively = moving > 0 && static_cast<double>(repeats) <= kMostRepeats * static_cast<double>(moving);
-  habits.clipped_share = static_cast<float>(clipped) / static_cast<float>(values.size());
-  habits.not_finite_share = static_cast<float>(not_finite) / static_cast<float>(values.size());
-  return habits;
-}
-
-float quantile_of(const std::vector<Habits>& habits, float Habits::*measure, double share) {
-  std::vector<float> values(habits.size());
-  std::transform(habits.begin(), habits.end(), values.begin(), std::mem_fn(measure));
-  return quantile(values, share);
-}
-
 }  // namespace
 
 DamageFinder::DamageFinder(Stream stream, const RecordingInfo& recording, DamageRule rule)
@@ -99,7 +55,7 @@ DamageFinder::DamageFinder(Stream stream, const RecordingInfo& recording, Damage
       rule_(std::move(rule)),
       lag_(fast_lag(this->stream().rate_hz)),
       least_clipped_(std::max(1, this->stream().samples_in(0.5))),
-      least_stuck_(kQuietStuckRows),
+      least_stuck_(kMostStuckRows),
       many_(many_channels(this->stream(), rule_.share)) {}
 
 std::string DamageFinder::summary() const {
@@ -108,10 +64,12 @@ std::string DamageFinder::summary() const {
 }
 
 Range DamageFinder::searched(Range out) const {
-  return out.widened(rule_.least_clean + rule_.margin + std::max(least_clipped_, least_stuck_));
+  return out.widened(rule_.least_clean + rule_.margin + std::max(least_clipped_, least_stuck_ + kRepeats));
 }
 
-Range DamageFinder::needs(Range out) const { return searched(out).with(searched(out).shifted(-lag_)); }
+Range DamageFinder::needs(Range out) const {
+  return searched(out).with(searched(out).shifted(-std::max(lag_, kRepeats)));
+}
 
 cl::Kernel DamageFinder::kernel(Device& device, const std::string& name, int vector_width) const {
   return device.kernel("blank", name, vector_width,
@@ -120,54 +78,49 @@ cl::Kernel DamageFinder::kernel(Device& device, const std::string& name, int vec
 }
 
 void DamageFinder::prepare(Device& device, Fit& fit) {
-  // A channel that is damaged this much more often than the others is not worth their time.
-  constexpr float kOftenClipped = 0.05F;
-  constexpr float kOftenNotFinite = 0.25F;
   const Excerpts excerpts = take_excerpts(device, fit, stream());
-  const auto clip_of = [&](int c) {
-    return clip_levels(recording_.columns[stream().channels[c].column], recording_.dtype);
-  };
   std::vector<Habits> habits(stream().size());
-  for (int c = 0; c < stream().size(); ++c) habits[c] = habits_of(excerpts, c, clip_of(c));
-  const float usually_clipped = quantile_of(habits, &Habits::clipped_share, 0.5);
-  const float all_not_finite = quantile_of(habits, &Habits::not_finite_share, 0);
+  for (int c = 0; c < stream().size(); ++c)
+    habits[c] =
+        habits_of(excerpts, c, clip_levels(recording_.columns[stream().channels[c].column], recording_.dtype),
+                  Unpacker::kLargestValue);
+  compare_habits(habits);
 
   // A work-item takes a whole row, so it uses vectors on a GPU too.
   const Shape layout = shape(device.tuning());
   const int vector_width = std::max(layout.vector_width, std::min(layout.stride, 4));
   width_ = static_cast<int>(round_up(stream().size(), vector_width));
+  const auto enough_of = [&](int channels) { return static_cast<int>(std::ceil(rule_.share * channels)); };
+  const int clipped_enough = std::max(2, enough_of(stream().size()));
+  const auto lively =
+      static_cast<int>(std::count_if(habits.begin(), habits.end(), std::mem_fn(&Habits::is_lively)));
   std::vector<float> limits(size_t{3} * width_, INFINITY);
   std::vector<int> weights(size_t{2} * width_);
-  const int clipped_enough = std::max(2, static_cast<int>(std::ceil(rule_.share * stream().size())));
-  int lively = 0;
+  std::vector<int> lost_columns;
   for (int c = 0; c < stream().size(); ++c) {
     const Habits& own = habits[c];
-    const bool is_lost = own.not_finite_share > all_not_finite + kOftenNotFinite;
-    if (is_lost) lost_.push_back(c);
-    rest_.push_back(is_lost ? 0 : own.rest);
-    if (is_lost || own.noise == 0) continue;
-    limits[c] = clip_of(c)[0];
-    limits[width_ + c] = clip_of(c)[1];
+    rest_.push_back(own.is_lost ? 0 : own.rest);
+    weights[width_ + c] = own.is_lively || lively == 0 ? 1 : 0;
+    if (own.is_lost) {
+      lost_.push_back(c);
+      lost_columns.push_back(stream().channels[c].column);
+    }
+    if (own.is_lost || own.noise == 0) continue;
+    limits[c] = own.clip[0];
+    limits[width_ + c] = own.clip[1];
     limits[2 * width_ + c] =
         static_cast<float>(rule_.jump * std::max<double>(own.noise, stream().channels[c].count_uv));
-    weights[c] = own.clipped_share > 0.5                               ? 0
-                 : own.clipped_share > usually_clipped + kOftenClipped ? 1
-                                                                       : clipped_enough;
-    lively += weights[width_ + c] = own.is_lively ? 1 : 0;
+    weights[c] = own.clipped_share > 0.5 ? 0 : own.is_often_clipped ? 1 : clipped_enough;
   }
-  if (lively == 0) std::fill_n(weights.begin() + width_, stream().size(), 1);
-  if (lively > 0)
-    least_stuck_ = std::max<int>(kLeastStuckRows, static_cast<int>(ceil_div(kLeastStuckValues, lively)));
-  enough_ = {{clipped_enough, lively > 0 ? (3 * lively + 3) / 4 : stream().size(), many_}};
+  // Where the noise is too small to move the counts often, all channels must stand still, and for long.
+  enough_ = {{clipped_enough, lively > 0 ? enough_of(lively) : stream().size(), many_}};
+  least_stuck_ = std::clamp(kLeastStuckValues / std::max(lively, 1), kLeastStuckRows, kMostStuckRows);
 
-  std::vector<int> lost_columns(lost_.size());
-  std::transform(lost_.begin(), lost_.end(), lost_columns.begin(),
-                 [&](int c) { return stream().channels[c].column; });
   if (!lost_.empty())
     fit.warnings().add("these channels are often not finite, and count as zero throughout: {}",
                        runs_text(lost_columns));
   find_signs_ = kernel(device, "find_signs", vector_width);
-  silence_ = kernel(device, "silence", vector_width);
+  if (!lost_.empty()) silence_ = kernel(device, "silence", vector_width);
   limits_ = device.upload(limits);
   weights_ = device.upload(weights);
   lost_buffer_ = device.upload(lost_);
@@ -208,8 +161,9 @@ std::vector<Range> DamageFinder::shown_by(const std::vector<uint8_t>& signs, int
       const auto begin = std::find_if(end, signs.end(), shows);
       end = std::find_if_not(begin, signs.end(), shows);
       if (end - begin >= least)
-        damage.push_back(
-            Range{begin - signs.begin(), end - signs.begin()}.shifted(first).widened(rule_.margin));
+        damage.push_back(Range{begin - signs.begin() - (sign == kStuck ? kRepeats : 0), end - signs.begin()}
+                             .shifted(first)
+                             .widened(rule_.margin));
     }
   }
   return damage;

@@ -26,6 +26,25 @@ std::optional<Prototype> given_prototype(Settings& detect) {
   return Prototype{samples, trough};
 }
 
+/// A spike that is largest on a dropped channel shows as two peaks beside it, so those around it become
+/// rivals.
+Neighbours across_holes(Neighbours neighbours, const Chain& chain, double radius_um) {
+  constexpr double kRimShare = 0.7;  // A wider rim hides more true neighbours than doubles.
+  const Stream& stream = chain.stream();
+  for (const int column : stream.dropped) {
+    std::vector<int> rim;
+    for (int c = 0; c < stream.size(); ++c) {
+      if (is_within(chain.recording.columns[column].site, stream.channels[c].site, kRimShare * radius_um))
+        rim.push_back(c);
+    }
+    for (const int c : rim) {
+      const std::vector<int> before = std::exchange(neighbours[c], {});
+      std::set_union(before.begin(), before.end(), rim.begin(), rim.end(), std::back_inserter(neighbours[c]));
+    }
+  }
+  return neighbours;
+}
+
 void add(Settings& settings, Chain& chain) {
   const Stream stream = chain.stream();
   const std::vector<int> columns = stream.columns();
@@ -38,11 +57,12 @@ void add(Settings& settings, Chain& chain) {
     settings.wrong("prototype").fail("applies only to the method matched");
 
   const auto sign = settings.get<Sign>("sign");
+  const auto radius_um = settings.get<double>("radius_um");
   const PeakRule rule{
       .sign = sign,
       .threshold = settings.resolve("threshold", is_matched ? 4.5 : 5.0),
       .exclusion = stream.samples_in(settings.resolve("exclusion_ms", sign == Sign::both ? 1.0 : 0.17)),
-      .neighbours = chain.neighbours(stream, settings.get<double>("radius_um"))};
+      .neighbours = across_holes(chain.neighbours(stream, radius_um), chain, radius_um)};
   chain.learns_from(stream);
 
   int scores = chain.line.signal;

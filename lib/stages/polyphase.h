@@ -28,6 +28,9 @@ class Polyphase {
   std::vector<double> taps_;
   int64_t centre_;
   int count_;
+  int outputs_ = 1;  ///< Of a work-item.
+  int padding_ = 0;
+  Shape lines_;
   cl::Kernel kernel_;
   cl::Buffer table_;
 };
