@@ -36,6 +36,13 @@ typedef VECTOR(int) intv;
 static inline floatv load(global const float* pointer) { return *(global const floatv*)pointer; }
 static inline void store(global float* pointer, floatv value) { *(global floatv*)pointer = value; }
 
+// A CPU does not foresee loads that each lie on another page. PoCL's own prefetch() does nothing.
+#if VW > 1 && (defined(__x86_64__) || defined(__aarch64__))
+#define FORESEE(pointer) __builtin_prefetch((const void*)(size_t)(pointer))
+#else
+#define FORESEE(pointer)
+#endif
+
 typedef struct {
   long row;
   int channel;

@@ -79,6 +79,8 @@ LONG_KERNEL void filter(global const float* in, long in_at, global float* out, l
     const floatv after = leg == last_leg ? dc_gain * level : 0.0f;
 
     for (long t = 0; t < count; t += BATCH, from += BATCH * step, to += BATCH * step) {
+      FORESEE(from + 12 * step);
+      FORESEE(to + 12 * step);
       floatv x[BATCH];
       UNROLL for (int r = 0; r < BATCH; ++r) x[r] = load(from + r * step);
       UNROLL for (int r = 0; r < BATCH; ++r) {

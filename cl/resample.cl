@@ -20,6 +20,7 @@ KERNEL void resample(global const float* restrict in, long in_at, global float* 
     phases[r] = taps + p % up * (count + padding) + padding - late;
   }
   for (long k = 0; k < late + count; ++k, in += stride) {
+    FORESEE(in + 16 * stride);
     const floatv x = load(in);
     UNROLL for (int r = 0; r < OUTPUTS; ++r) sums[r] = fma(phases[r][k], x, sums[r]);
   }

@@ -19,11 +19,14 @@ unsets it. Paths are relative to the config.
 Units are in the key names. A channel is always named by its zero-based column in the file, and a time by its sample in
 the file, whatever was gathered or resampled on the way.
 
-The steps of `chain` run in order, on the signal columns in µV. All may repeat except `detect` and `waveforms`. A step
-whose work nothing would use is refused. A step or radius with nothing to act on is skipped, with a note."""
+The steps of `chain` run in order, on the signal columns in µV. All may repeat except `blank`, `detect`,
+`waveforms` and `edges`. A step whose work nothing would use is refused. A step or radius with nothing to act on is
+skipped, with a note."""
 
 
 def values(schema: Schema) -> str:
+    if "$ref" in schema:
+        return "list of steps"
     if "enum" in schema:
         return ", ".join(f"`{word}`" for word in schema["enum"] if word is not None)
     kinds = [kind for kind in schema["type"] if kind != "null"]
@@ -45,8 +48,8 @@ def section(title: str, text: str, schema: Schema) -> list[str]:
         default = f"`{json.dumps(key['default'])}`" if "default" in key else "required" * (name in schema["required"])
         lines.append(f"| `{name}` | {values(key)} | {default} | {key['description']} |")
     for name, key in keys.items():
-        if "properties" in key:
-            lines += section(f"#### `{name}`", key["description"], key)
+        if "properties" in (entry := key.get("items", key)):
+            lines += section(f"#### `{name}`", key["description"], entry)
     return lines
 
 

@@ -20,6 +20,7 @@ TEST_CASE("any chain gives the same bytes at any chunk size") {
       {"op": "filter", "highpass_hz": 100, "order": 1, "zero_phase": false}, {"op": "whiten", "radius_um": 30},
       {"op": "fir", "taps": [1, 2, 3, 4], "edge": "reflect"}, {"op": "resample", "up": 3, "down": 2, "edge": "odd"},
       {"op": "resample", "up": 2, "down": 3, "edge": "nearest"}, {"op": "downsample", "step": 3},
+      {"op": "reference", "scope": "local", "inner_um": 30}, {"op": "bad_channels", "channels": [4], "action": "interpolate"},
       {"op": "gather", "channels": [8, 7, 6, 5, 4, 3, 2, 1, 0]}])"_js;
   CHECK(rc::check([&] {
     Json chain = Json::array();
@@ -27,6 +28,7 @@ TEST_CASE("any chain gives the same bytes at any chunk size") {
       for (int count = any(0, most + 1); count > 0; --count)
         chain.push_back(steps[any<size_t>(0, steps.size())]);
     };
+    if (any(0, 2) == 0) chain.push_back(R"({"op": "blank", "intervals_s": [[0.1, 0.11]]})"_js);
     add_some(3);
     chain.push_back(
         {{"op", "detect"}, {"threshold", 2}, {"method", any(0, 2) == 0 ? "matched" : "threshold"}});
@@ -36,7 +38,13 @@ TEST_CASE("any chain gives the same bytes at any chunk size") {
 
     Json input = on_a_line(9);
     input["sample_shifts"] = {0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8};
-    const RawFile file = raw(noise(9, any(0, 3) == 0 ? any(1, 40) : any(1, 14000), 1), input);
+    Signal signal = noise(9, any(0, 3) == 0 ? any(1, 40) : any(1, 14000), 1);
+    for (int gaps = signal.samples > 8000 ? any(0, 4) : 0; gaps > 0; --gaps) {
+      const auto begin = any<int64_t>(0, signal.samples);
+      std::fill_n(signal.values.begin() + 9 * begin,
+                  9 * std::min(any<int64_t>(1, 1000), signal.samples - begin), 0);
+    }
+    const RawFile file = raw(signal, input);
     const Result whole = run(file, chain);
     const bool is_same =
         run(file, chain, {any(0, 2) == 0 ? Shaped::for_cpu : Shaped::for_gpu, any(20, 5000)}).files ==

@@ -71,7 +71,7 @@ void apply_scales(const Description& description, std::vector<Column>& columns) 
     if (column.role == Role::signal && std::abs(gain) < 1e-12)
       description.place("gain_uv").fail("column {} has a gain of zero", i);
     column.offset_uv *= gain / column.gain_uv;  // The count that stands for zero stays the same.
-    if (column.saturation_uv) *column.saturation_uv *= std::abs(gain / column.gain_uv);
+    if (column.range_uv) *column.range_uv *= std::abs(gain / column.gain_uv);
     column.gain_uv = gain;
   }
   for (size_t i = 0; i < offsets.size(); ++i) columns[i].offset_uv = offsets[i];

@@ -29,8 +29,9 @@ struct Column {
   double offset_uv = 0;
   double sample_shift = 0;
   Site site;
-  std::optional<double> saturation_uv;
-  std::optional<double> threshold_uv;  ///< For an analog line that carries the sync wave.
+  std::optional<double> range_uv;       ///< The converter's, by the metadata.
+  std::optional<double> saturation_uv;  ///< By the user.
+  std::optional<double> threshold_uv;   ///< For an analog line that carries the sync wave.
 };
 
 /// The level of a digital line from some sample on.

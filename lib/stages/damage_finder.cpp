@@ -31,8 +31,8 @@ int many_channels(const Stream& stream, double share) {
   return std::max(beyond_spikes, static_cast<int>(std::ceil(share * stream.size())));
 }
 
-/// The voltages from which on a column counts as clipped.
-std::array<float, 2> clip_levels(const Column& column, Dtype dtype) {
+/// The voltages from which on a column counts as clipped. `seen` are some of its values.
+std::array<float, 2> clip_levels(const Column& column, Dtype dtype, const std::vector<float>& seen) {
   constexpr double kNearly = 0.98;  // Converters clip a little short of their range.
   double low = -INFINITY;
   double high = INFINITY;
@@ -43,7 +43,11 @@ std::array<float, 2> clip_levels(const Column& column, Dtype dtype) {
     low = middle - half;
     high = middle + half;
   }
-  const double limit = kNearly * column.saturation_uv.value_or(INFINITY);
+  // A file that was processed or converted may keep metadata whose range it no longer has.
+  const double range = column.range_uv.value_or(INFINITY);
+  const bool is_disproved =
+      std::any_of(seen.begin(), seen.end(), [&](float x) { return kNearly * std::abs(x) > range; });
+  const double limit = kNearly * column.saturation_uv.value_or(is_disproved ? INFINITY : range);
   return {static_cast<float>(std::max(low, -limit)), static_cast<float>(std::min(high, limit))};
 }
 
@@ -80,10 +84,11 @@ cl::Kernel DamageFinder::kernel(Device& device, const std::string& name, int vec
 void DamageFinder::prepare(Device& device, Fit& fit) {
   const Excerpts excerpts = take_excerpts(device, fit, stream());
   std::vector<Habits> habits(stream().size());
-  for (int c = 0; c < stream().size(); ++c)
-    habits[c] =
-        habits_of(excerpts, c, clip_levels(recording_.columns[stream().channels[c].column], recording_.dtype),
-                  Unpacker::kLargestValue);
+  for (int c = 0; c < stream().size(); ++c) {
+    const Column& column = recording_.columns[stream().channels[c].column];
+    habits[c] = habits_of(excerpts, c, clip_levels(column, recording_.dtype, excerpts.channels[c]),
+                          Unpacker::kLargestValue);
+  }
   compare_habits(habits);
 
   // A work-item takes a whole row, so it uses vectors on a GPU too.

@@ -46,6 +46,18 @@ ZEROS = np.zeros((1000, 4), "int16")
         ([SAVE | {"gain_uv": 2}], 2, "applies only to the dtype int16"),
         ([DETECT | {"method": "threshold", "prototype": {"samples": [1]}}], 2, "applies only to the method matched"),
         ([DETECT | {"prototype": {"samples": [0, 0]}}], 2, "non-zero value"),
+        ([{"op": "reference", "radius_um": 50}, SAVE], 2, "applies only to the scope local"),
+        ([{"op": "reference", "scope": "local", "radius_um": 50}, SAVE], 2, "not below radius_um"),
+        ([{"op": "bad_channels", "find": False, "noisy_ratio": 3}, SAVE], 2, "applies only where find is true"),
+        ([{"op": "bad_channels", "channels": [4]}, SAVE], 1, "channel 4 is out of range"),
+        ([{"op": "bad_channels"}, SAVE], 1, "every channel is bad: 0-3 (flat)"),
+        ([{"op": "notch", "hz": 50}, {"op": "blank"}, SAVE], 2, "put it before notch"),
+        ([{"op": "blank", "intervals_s": [[2, 1]]}, SAVE], 2, "/intervals_s/0: ends at 1"),
+        ([{"op": "branch", "chain": [{"op": "filter", "order": 0}]}], 2, "/chain/0/chain/0/order: 0 is out of range"),
+        ([{"op": "branch", "chain": [{"op": "whiten"}]}, SAVE], 2, "nothing uses what whiten makes"),
+        ([{"op": "branch", "chain": [SAVE]}, SAVE], 2, "an earlier save has this name"),
+        ([{"op": "branch", "chain": [DETECT]}, {"op": "waveforms"}], 2, "needs a detect step before it"),
+        ([{"op": "edges", "analog": [{"channel": 4, "threshold_uv": 1}]}], 1, "4 is out of range"),
     ],
 )
 def test_chain(cli, chain, code, words):

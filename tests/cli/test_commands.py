@@ -40,9 +40,9 @@ def test_how_to_compute_never_changes_the_bytes(simulated):
 
 
 def test_the_resolved_config_runs_again(simulated):
-    simulated("run", "config.json", "--set", "detect.threshold=5.5", "--set", "chain.0.order=3")
+    simulated("run", "config.json", "--set", "detect.threshold=5.5", "--set", "chain.2.order=3")
     config = json.loads((simulated.folder / "rec.dspk/run.json").read_text())["config"]
-    assert (config["chain"][4]["threshold"], config["chain"][0]["order"]) == (5.5, 3)
+    assert (config["chain"][6]["threshold"], config["chain"][2]["order"]) == (5.5, 3)
     jsonschema.validate(config, json.loads(simulated("schema").stdout))
     (simulated.folder / "elsewhere").mkdir()
     (simulated.folder / "elsewhere/again.json").write_text(json.dumps(config))
@@ -107,7 +107,7 @@ def test_dry_run_shows_the_plan_and_writes_nothing(simulated):
 
 def test_profile_times_each_stage(simulated):
     table = simulated("run", "config.json", "--profile").stderr
-    assert all(stage in table for stage in ("0 filter", "4 detect/peaks", "wall clock"))
+    assert all(stage in table for stage in ("2 filter", "6 detect/peaks", "wall clock"))
 
 
 def test_progress_shows_only_on_a_terminal(simulated):

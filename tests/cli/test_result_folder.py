@@ -21,7 +21,7 @@ def test_same_job_is_skipped_and_another_is_refused(simulated):
     first = snapshot(out)
     assert cli.status("config.json", "--chunk-s", 0.1) == "skipped"
     message = cli.refusal("run", "config.json", "--set", "detect.threshold=6", code=1)
-    assert "/chain/4/threshold differs" in message
+    assert "/chain/6/threshold differs" in message
     os.utime(cli.folder / "rec.bin", (0, 0))
     assert "--force" in cli.refusal("run", "config.json", code=1)
     assert snapshot(out) == first

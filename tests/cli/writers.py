@@ -129,17 +129,19 @@ def intan_header(channels, version=(3, 0)):
     )
 
 
-def intan_single(path, counts, times=None, version=(3, 0)):
+def intan_single(path, counts, times=None, version=(3, 0), digital=None):
     path.parent.mkdir(parents=True, exist_ok=True)
     size = 128 if version >= (2, 0) else 60
     times = (np.arange(len(counts)) if times is None else times).astype("int32")
-    rest = b"\x11" * 2 * (3 * size // 4 + 1 + 2 * size)
+    rest = b"\x11" * 2 * (3 * size // 4 + 1 + size)
+    digital = np.zeros(len(counts), "uint16") if digital is None else digital
     with path.open("wb") as file:
         file.write(intan_header(counts.shape[1], version))
         for t in range(0, len(counts), size):
             file.write(
                 times[t : t + size].tobytes() + (counts[t : t + size].view("uint16") ^ 0x8000).T.tobytes() + rest
             )
+            file.write(digital[t : t + size].tobytes())
     return path
 
 

@@ -79,7 +79,7 @@ class Imec {
       if (type_.gain == ProbeType::by_channel) gain = imro_row(imro, electrodes_[i].channel, 5)[field];
       if (type_.gain == ProbeType::in_header) gain = header_number(imro, "~imroTbl", field);
       info_.columns[i].gain_uv = count_uv / gain;
-      info_.columns[i].saturation_uv = std::abs(largest_count * count_uv / gain);
+      info_.columns[i].range_uv = std::abs(largest_count * count_uv / gain);
     }
   }
 
