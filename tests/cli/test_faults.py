@@ -43,7 +43,7 @@ def test_resampling_does_not_alias(cli):
     seconds = np.arange(60000) / 30000.39
     tones = np.sin(2 * np.pi * np.outer(seconds, [100, 900, 7100])).astype("float32")
     slow = cli.through(tones, {"op": "resample", "rate_hz": 1000}, sample_rate_hz=30000.39)
-    assert np.abs(slow[100:-100]).max(axis=0) == pytest.approx([1, 0, 0], abs=0.01)
+    assert 2**0.5 * slow[100:-100].std(axis=0) == pytest.approx([1, 0, 0], abs=0.01)
 
 
 @pytest.mark.parametrize("steps", [[{"rate_hz": 1000}], [{"up": 160, "down": 147}, {"down": 32}]])
