@@ -8,14 +8,14 @@ static inline int sum_of(intv vector) {
   return sum;
 }
 
-// signs[t] = the signs of damage that row t shows. `limits` is float [3][width], and `weights` int [2][width].
+// signs[t] = the signs of damage that row t shows. `limits` is float [3][width].
 //   NOT_FINITE: with CHECKS, a value is beyond LIMIT or not a number.
-//   CLIPPED: the weights[0] of the values that are not between limits[0] and limits[1] add up to enough.x.
-//   STUCK: the weights[1] of the values that equal both rows before add up to enough.y.
-//   JUMPED: enough.z values differ by more than limits[2] from those `lag` rows before.
+//   CLIPPED: a value is not between limits[0] and limits[1].
+//   STUCK: enough.x values of the `watched` channels equal both rows before.
+//   JUMPED: enough.y values differ by more than limits[2] from those `lag` rows before.
 // Grid: a work-item for each row.
 KERNEL void find_signs(global const float* restrict in, long in_at, int rows, int width, int stride, int lag,
-                       global const float* restrict limits, global const int* restrict weights, int4 enough,
+                       global const float* restrict limits, global const int* restrict watched, int2 enough,
                        global uchar* restrict signs) {
   const long t = get_global_id(0);
   if (t >= rows) return;
@@ -24,12 +24,12 @@ KERNEL void find_signs(global const float* restrict in, long in_at, int rows, in
   for (int c = 0; c < width; c += VW) {
     const floatv x = load(in + c);
     if (CHECKS) not_finite |= !(fabs(x) <= LIMIT);
-    clipped += x <= load(limits + c) | x >= load(limits + width + c) ? *(global const intv*)(weights + c) : 0;
-    stuck += x == load(in + c - stride) & x == load(in + c - 2 * stride) ? *(global const intv*)(weights + width + c) : 0;
+    clipped |= x <= load(limits + c) | x >= load(limits + width + c);
+    stuck += x == load(in + c - stride) & x == load(in + c - 2 * stride) ? *(global const intv*)(watched + c) : 0;
     jumped += (fabs(x - load(in + c - (long)lag * stride)) > load(limits + 2 * width + c)) & 1;
   }
-  signs[t] = (ANY(not_finite != 0) ? NOT_FINITE : 0) | (sum_of(clipped) >= enough.x ? CLIPPED : 0) |
-             (sum_of(stuck) >= enough.y ? STUCK : 0) | (sum_of(jumped) >= enough.z ? JUMPED : 0);
+  signs[t] = (ANY(not_finite != 0) ? NOT_FINITE : 0) | (ANY(clipped != 0) ? CLIPPED : 0) |
+             (sum_of(stuck) >= enough.x ? STUCK : 0) | (sum_of(jumped) >= enough.y ? JUMPED : 0);
 }
 
 // signal[t, channels[i]] = 0 for each i below `count`. Grid: a work-item for each row.

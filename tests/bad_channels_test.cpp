@@ -48,6 +48,29 @@ TEST_CASE("flat, dead and noisy channels are named, also side by side, before a 
   CHECK(max_error(before.traces(), after.traces()) == 0);
 }
 
+TEST_CASE("the good channels are kept where most are bad") {
+  for (const double size : {1.5, 100.0}) {
+    for (const auto& [channels, good] : {std::pair{64, 24}, {4, 2}, {4, 1}}) {
+      Signal x = healthy(channels);
+      for (int c = good; c < channels; ++c) mix_in(x, c, 0, size);
+      const Reasons found =
+          reasons(run(raw(x, on_a_line(channels)), R"([{"op": "bad_channels"}, {"op": "save"}])"_js));
+      INFO(size, " on all but ", good, " of ", channels);
+      // One live wire has nothing to vouch for it, so beside louder ones it may be taken for dead.
+      if (good > 1 || size < 10) CHECK((found.empty() || found.begin()->first == good));
+      if (good > 1) CHECK(found.size() == channels - good);
+    }
+  }
+}
+
+TEST_CASE("a channel that is noisy for part of the time is bad") {
+  Signal x = healthy(16);
+  const Signal added = noise(1, kSamples, 9, 100);
+  for (int64_t t = kSamples * 7 / 10; t < kSamples; ++t) x(t, 7) += std::round(added(t, 0));
+  CHECK(reasons(run(raw(x, on_a_line(16)), R"([{"op": "bad_channels"}, {"op": "save"}])"_js)) ==
+        Reasons{{7, "noisy"}});
+}
+
 TEST_CASE("a busy channel with large spikes is not bad, nor are its neighbours") {
   for (const Json& input : {on_a_line(16), Json{{"group_size", 4}}, Json::object()}) {
     Signal x = healthy(16);

@@ -103,10 +103,14 @@ TEST_CASE("clipping makes no spikes, whether or not its level is known, and on a
   }
 }
 
-TEST_CASE("one channel that is often clipped does not blank the rest") {
+TEST_CASE("channels that are often clipped or not finite are given up, and do not blank the rest") {
   Signal x = tissue(32, 60'000);
-  overwrite(x, 10'000, 30'000, 2500, 1);
-  CHECK(blanked(run(raw(x, {{"saturation_uv", 2500}}), kBlankAndSave)).empty());
+  for (int64_t t = 0; t < x.samples; t += 3000) overwrite(x, t, t + 400, 2500, 1);
+  for (int64_t t = 0; t < x.samples; t += 200) x(t, 7) = NAN;
+  const Result result = run(raw(x, {{"saturation_uv", 2500}}), kBlankAndDetect);
+  CHECK(blanked(result).empty());
+  CHECK(result.spikes().empty());
+  CHECK(result.warns_of("zero throughout: 0, 7"));
 }
 
 TEST_CASE("a jump on many channels is an artefact, and a huge clipped spike is not") {
@@ -121,6 +125,12 @@ TEST_CASE("a jump on many channels is an artefact, and a huge clipped spike is n
     file.input["saturation_uv"] = 6000;
     CHECK(blanked(run_every_way(file, kBlankAndSave)) == Stretches{9000 - kMargin, 9096 + kMargin});
   }
+}
+
+TEST_CASE("artefacts are found on a probe of 16 channels") {
+  Signal x = tissue(16, 30'000);
+  for (int c = 0; c < 16; ++c) x(9000, c) += 1000;
+  CHECK(blanked(run(raw(x, on_a_line(16)), kBlankAndSave)).size() == 2);
 }
 
 TEST_CASE("clean data is left as it is, at any rate and however little noise it has") {

@@ -115,6 +115,15 @@ TEST_CASE("the scope is the group only where all groups are large") {
   CHECK(scope(4) == "global");
 }
 
+TEST_CASE("a small group does not cost the others their reference") {
+  const Signal x = hard_rows(70, 18);
+  Json input;
+  for (int c = 0; c < 70; ++c) input["groups"].push_back(c / 33);
+  const Json step = R"({"op": "reference", "scope": "group", "few_channels": "skip"})"_js;
+  CHECK(max_error(through(step, x, input),
+                  less_median(x, [](int a, int b) { return (a / 33 == 1) == (b / 33 == 1); })) == 0);
+}
+
 TEST_CASE("a reference that would cancel spikes is warned of, or skipped") {
   const Signal x = noise(64, 9, 1);
   const auto warns = [&](Json step, const Json& input) {

@@ -2,6 +2,8 @@
 
 #include <Eigen/Core>
 #include <algorithm>
+#include <cmath>
+#include <functional>
 #include <map>
 
 namespace dspk {
@@ -12,6 +14,8 @@ constexpr size_t kNoiseNeighbours = 16;
 constexpr size_t kLikenessNeighbours = 8;
 constexpr double kWideFactor = 2;          // Noise varies more over a whole probe than among neighbours.
 constexpr double kLeastCorrelation = 0.2;  // Neighbours that share less say nothing about a channel.
+constexpr float kConnectedCorrelation = 0.3F;
+constexpr double kBurstFactor = 1.5;  // The noise of a few stretches is less sure than that of all.
 constexpr size_t kLeastSamples = 512;
 constexpr int kRounds = 4;  // Each takes the rim off a cluster of bad channels.
 
@@ -42,6 +46,11 @@ class Band {
     return quantile(own, 0.75) / usual;
   }
 
+  bool are_alike(int a, int b) {
+    return covariance(a, b) >
+           kConnectedCorrelation * std::sqrt(covariance(a, a)) * std::sqrt(covariance(b, b));
+  }
+
  private:
   float covariance(int a, int b) {
     const auto [known, is_new] = covariances_.try_emplace(std::minmax(a, b));
@@ -53,51 +62,91 @@ class Band {
   std::map<std::pair<int, int>, float> covariances_;
 };
 
+std::vector<float> least_of_each(const std::vector<float>& values, size_t count) {
+  std::vector<float> least(values.size() / count, INFINITY);
+  for (size_t i = 0; i < least.size() * count; ++i) least[i / count] = std::min(least[i / count], values[i]);
+  return least;
+}
+
+struct Measures {
+  float noise;        ///< In the quieter blocks, which are those between spikes.
+  float burst_noise;  ///< The same, in the noisier stretches.
+  float slowness;     ///< The slow band's level over the fast one's; LFP raises it.
+  std::vector<int> nearest;
+  bool is_connected = false;  ///< Whether it shares signal with a neighbour.
+};
+
 class Judge {
  public:
   Judge(const Excerpts& excerpts, const std::vector<Site>& sites, const HealthRule& rule)
       : rule_(rule), knows_neighbours_(sites[0].position_um || sites[0].group) {
     for (int c = 0; c < std::ssize(sites); ++c) {
       const std::vector<float> fast = excerpts.changes(c, fast_lag(excerpts.rate_hz));
-      // The quieter blocks are those between spikes.
-      noise_.push_back(quantile(block_levels(fast), 0.25));
+      const std::vector<float> slow = excerpts.centred(c);
+      const std::vector<float> levels = block_levels(fast);
+      const float noise = quantile(levels, 0.25);
+      channels_.push_back({noise, quantile(least_of_each(levels, 5), 0.85),
+                           quantile(block_levels(slow), 0.25) / noise, nearest_first(sites, c, kCandidates)});
       bands_[0].add(fast);
-      bands_[1].add(excerpts.centred(c));
-      nearest_.push_back(nearest_first(sites, c, kCandidates));
+      bands_[1].add(slow);
     }
+    for (int c = 0; c < std::ssize(sites); ++c) {
+      Measures& own = channels_[c];
+      for (size_t i = 0; i < std::min(own.nearest.size(), kLikenessNeighbours) && !own.is_connected; ++i)
+        own.is_connected = bands_[0].are_alike(c, own.nearest[i]) || bands_[1].are_alike(c, own.nearest[i]);
+    }
+    // Bad channels may be the majority, but they seldom share a signal.
+    trusts_connected_ =
+        10 * std::count_if(channels_.begin(), channels_.end(), std::mem_fn(&Measures::is_connected)) >=
+        std::ssize(sites);
   }
 
   /// Against the channels that are good in `before`.
   std::vector<Health> round(const std::vector<Health>& before, std::vector<Health> health) {
-    std::vector<float> all_noise;
-    for (size_t c = 0; c < noise_.size(); ++c) {
-      if (before[c].fault.empty() && noise_[c] > 0) all_noise.push_back(noise_[c]);
+    const auto is_trusted = [&](int c) {
+      return before[c].fault.empty() && channels_[c].noise > 0 &&
+             (channels_[c].is_connected || !trusts_connected_);
+    };
+    std::vector<int> all;
+    for (int c = 0; c < std::ssize(channels_); ++c) {
+      if (is_trusted(c)) all.push_back(c);
     }
-    const float wide_noise = all_noise.size() >= 3 ? quantile(all_noise, 0.5) : 0;
-    for (int c = 0; c < std::ssize(noise_); ++c) {
+    if (all.size() < 2) return before;
+    const float wide_noise = usual(all, &Measures::noise);
+    for (int c = 0; c < std::ssize(channels_); ++c) {
       std::vector<int> near;
-      std::copy_if(nearest_[c].begin(), nearest_[c].end(), std::back_inserter(near),
-                   [&](int other) { return before[other].fault.empty(); });
+      std::copy_if(channels_[c].nearest.begin(), channels_[c].nearest.end(), std::back_inserter(near),
+                   is_trusted);
+      near.resize(std::min(near.size(), kNoiseNeighbours));
       if (health[c].fault.empty()) health[c] = verdict(c, near, wide_noise);
     }
     return health;
   }
 
  private:
+  float usual(const std::vector<int>& channels, float Measures::*measure) const {
+    std::vector<float> values(channels.size());
+    std::transform(channels.begin(), channels.end(), values.begin(),
+                   [&](int c) { return channels_[c].*measure; });
+    return quantile(values, 0.5);
+  }
+
   Health verdict(int channel, std::vector<int> near, float wide_noise) {
+    const Measures& own = channels_[channel];
+    // A lone live wire is louder than its broken neighbours, but has the LFP that they lack.
+    const bool may_be_noisy = trusts_connected_ || own.slowness < 1.3F * usual(near, &Measures::slowness);
     Health health;
-    const auto compare = [&](float usual, double slack) {
-      if (usual == 0 || !health.fault.empty()) return;
-      const double ratio = noise_[channel] / usual;
-      if (ratio > rule_.noisy_ratio * slack) health.fault = "noisy";
-      if (ratio < rule_.dead_ratio / slack) health.fault = "dead";
+    const auto compare = [&](double ratio, double slack, bool may_be_dead) {
+      if (!health.fault.empty()) return;
+      if (may_be_noisy && ratio > rule_.noisy_ratio * slack) health.fault = "noisy";
+      if (may_be_dead && ratio < rule_.dead_ratio / slack) health.fault = "dead";
       if (!health.noise_ratio || !health.fault.empty()) health.noise_ratio = ratio;
     };
-    near.resize(std::min(near.size(), kNoiseNeighbours));
-    std::vector<float> levels(near.size());
-    std::transform(near.begin(), near.end(), levels.begin(), [&](int other) { return noise_[other]; });
-    if (near.size() >= 2) compare(quantile(levels, 0.5), 1);
-    compare(wide_noise, kWideFactor);
+    if (near.size() >= 2) {
+      compare(own.noise / usual(near, &Measures::noise), 1, true);
+      compare(own.burst_noise / usual(near, &Measures::burst_noise), kBurstFactor, false);
+    }
+    if (!own.is_connected) compare(own.noise / wide_noise, kWideFactor, true);
 
     near.resize(std::min(near.size(), kLikenessNeighbours));
     if (!knows_neighbours_ || near.size() < 2) return health;
@@ -110,9 +159,9 @@ class Judge {
 
   HealthRule rule_;
   bool knows_neighbours_;
-  std::vector<float> noise_;
+  bool trusts_connected_ = false;
+  std::vector<Measures> channels_;
   std::array<Band, 2> bands_;
-  Neighbours nearest_;
 };
 
 }  // namespace

@@ -7,17 +7,18 @@
 
 namespace dspk {
 
+/// A channel that stands still for this much more of the time than the others is as good as flat: its noise
+/// level would be so low that the rest of the time were all spikes.
+inline constexpr double kStillShare = 0.2;
+
 struct Habits {
   std::array<float, 2> clip{};  ///< The levels from which on it counts as clipped.
   float rest = 0;
   float noise = 0;         ///< Of its fast changes; 0 if it never moves.
   bool is_lively = false;  ///< Whether it seldom repeats a value.
   float still_share = 0;
-  float clipped_share = 0;
-  float not_finite_share = 0;
-  // Set by compare_habits().
-  bool is_often_clipped = false;
-  bool is_lost = false;  ///< Often not finite.
+  std::vector<bool> is_damaged;  ///< For each stretch: whether it is clipped or not finite there.
+  bool is_lost = false;          ///< Set by compare_habits().
 };
 
 /// Values beyond `largest` count as not finite.

@@ -122,22 +122,31 @@ void apply_contacts(const Description& description, std::vector<Column>& columns
   }
 }
 
+bool has_groups_up_to(const std::vector<Column>& columns, int size) {
+  std::map<std::optional<int>, int> sizes;
+  return std::all_of(columns.begin(), columns.end(), [&](const Column& column) {
+    return column.role != Role::signal || (column.site.group && ++sizes[column.site.group] <= size);
+  });
+}
+
 void apply_groups(const Description& description, std::vector<Column>& columns) {
   for_each_signal(description, "groups", columns,
                   [](Column& column, int group) { column.site.group = group; });
-  const auto size = description.settings.find<int>("group_size");
-  if (!size) return;
-  if (description.settings.has("groups"))
+  if (description.settings.has("groups") && description.settings.has("group_size"))
     description.place("group_size").fail("give groups or group_size, not both");
+  const std::string key = description.settings.has("group_size") ? "group_size" : "fallback_group_size";
+  const auto size = description.settings.find<int>(key);
+  if (!size) return;
+  if (key != "group_size" && (description.settings.has("groups") || has_groups_up_to(columns, *size))) return;
   // An unused column still takes its place in its tetrode.
   int wires = 0;
   for (Column& column : columns) {
     if (column.role == Role::signal || column.role == Role::unused) column.site.group = wires++ / *size;
   }
   if (wires % *size != 0) {
-    description.place("group_size")
-        .fail("{} signal columns do not divide into groups of {}; list the sync_channels, or give groups",
-              wires, *size);
+    description.place(key).fail(
+        "{} signal columns do not divide into groups of {}; list the sync_channels, or give groups", wires,
+        *size);
   }
 }
 
@@ -182,6 +191,9 @@ Json input_schema() {
        "A shank or tetrode number for each column. Channels of different groups are never neighbours."},
       {"group_size", type::integer(1, kMaxChannels),
        "In place of `groups`: so many consecutive signal columns a group."},
+      {"fallback_group_size", type::integer(1, kMaxChannels),
+       "As `group_size`, but it gives way to that, to `groups`, and to the file's own groups if none is "
+       "larger. The run prints the groups."},
       {"sample_shifts", each(type::number(-64, 64)), "How late each column is sampled, in samples."},
       {"sync_channels", type::list(type::integer(0, kMaxChannels - 1), 0, kMaxChannels),
        "Columns that hold digital lines. Only `edges` sees them."},

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/text.h"
 #include "io/formats/format.h"
 #include "io/joined.h"
 #include "io/paths.h"
@@ -21,6 +22,17 @@ void warn_of_jumps(const RecordingInfo& info, Warnings& warnings) {
       info.jumps.size() > 1 ? fmt::format(", and at {} more places", info.jumps.size() - 1) : "");
 }
 
+std::string groups_text(const RecordingInfo& info) {
+  std::map<std::optional<int>, std::vector<int>> groups;
+  for (int c = 0; c < std::ssize(info.columns); ++c) {
+    if (info.columns[c].role == Role::signal) groups[info.columns[c].site.group].push_back(c);
+  }
+  std::vector<std::string> parts;
+  parts.reserve(groups.size());
+  for (const auto& group : groups) parts.push_back(runs_text(group.second));
+  return fmt::format("{}", fmt::join(parts, " | "));
+}
+
 std::unique_ptr<Recording> open_file(fs::path path, Json& input, const Place& place, int threads,
                                      Warnings& warnings) {
   check_is_file(path);
@@ -37,6 +49,7 @@ std::unique_ptr<Recording> open_file(fs::path path, Json& input, const Place& pl
     description.settings.unsuited("stream").fail("{} holds no stream '{}'", path.string(), *stream);
   }
   apply_description(description, info);
+  if (description.settings.has("fallback_group_size")) warnings.note("groups: {}", groups_text(info));
   warn_of_jumps(info, warnings);
   if (info.lacks_lfp && description.settings.find<std::string>("band") == "lfp") {
     warnings.add("{} is an AP band, from which the probe filters the LFP by default; its LF stream has that",

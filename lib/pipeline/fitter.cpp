@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "dsp/habits.h"
 #include "stages/moments.h"
 #include "stages/noise.h"
 
@@ -110,7 +111,8 @@ const Fitter::Pieces& Fitter::pieces(int node) {
   if (pieces.used.empty()) {
     throw Error(Blame::recording,
                 "{}: every sample is blanked, or close to one that is, so nothing is left to learn from. "
-                "It is constant, clipped or missing throughout, or input.saturation_uv or blank's settings "
+                "Some channel is clipped or not finite throughout, or many are constant, or "
+                "input.saturation_uv or blank's settings "
                 "do not suit it",
                 chain_.recording.path.string());
   }
@@ -155,8 +157,6 @@ std::vector<bool> Fitter::flat() {
 }
 
 std::vector<bool> Fitter::flat_columns(int node) {
-  // Standing still for longer than this lowers a noise level so far that the rest of the time is all spikes.
-  constexpr double kStillShare = 0.2;
   const Stream& raw = chain_.stream(node);
   Moments moments(device_, Shape(raw.size(), device_.tuning()), {});
   visit(node, [&](const Block& block, Range range) { moments.add(device_, block, range); });

@@ -111,6 +111,9 @@ void add_survey(Settings& settings, Chain& chain) {
     if (!bad.empty())
       chain.warnings.add("bad channels, which are {}: {}", drops ? "dropped" : "interpolated",
                          listing(entries));
+    if (3 * bad.size() >= columns.size() && columns.size() > 4)
+      chain.warnings.add("with {} of {} channels bad, good ones are hard to tell from them; check the list",
+                         bad.size(), columns.size());
     chain.findings.bad_channels[step] = entries;
     if (drops_at_source)
       chain.findings.unread_columns.insert(chain.findings.unread_columns.end(), bad.begin(), bad.end());

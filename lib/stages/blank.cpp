@@ -104,7 +104,7 @@ Step blank_step() {
       "bridges them so "
       "that filters do not ring. They stay out of every fit, and `detect` passes over them.",
       {{"threshold", type::positive(1e9),
-        "An artefact is a jump of this many times the noise within 0.2 ms, on many channels.", 15},
+        "An artefact is a jump of this many times the noise within 0.2 ms, on many channels.", 12},
        {"share", type::positive(1), "The share of the channels that counts as many.", 0.25},
        {"margin_ms", type::number(0, 1000), "Time that is also blanked to either side of what is found.", 1},
        {"intervals_s", type::list(type::list(type::number(0, 1e9), 2, 2), 0, 1'000'000),

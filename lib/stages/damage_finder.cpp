@@ -20,14 +20,14 @@ constexpr int kMostStuckRows = 200;
 
 /// So many that no spike reaches them; more than there are, where one may reach all.
 int many_channels(const Stream& stream, double share) {
-  constexpr double kSpikeRadiusUm = 100;
+  constexpr double kSpikeRadiusUm = 75;
   constexpr int kUnknownReach = 10;
   constexpr int kLargeProbe = 24;
   const Site& site = stream.channels[0].site;
   const int reach = site.position_um || site.group ? widest(neighbours_within(stream.sites(), kSpikeRadiusUm))
                                                    : kUnknownReach;
-  const int beyond_spikes =
-      std::min(2 * reach + 1, stream.size() >= kLargeProbe ? stream.size() * 9 / 10 : INT_MAX);
+  const bool outreaches_spikes = stream.size() >= (reach < stream.size() ? kLargeProbe / 2 : kLargeProbe);
+  const int beyond_spikes = std::min(2 * reach + 1, outreaches_spikes ? stream.size() * 9 / 10 : INT_MAX);
   return std::max(beyond_spikes, static_cast<int>(std::ceil(share * stream.size())));
 }
 
@@ -95,17 +95,16 @@ void DamageFinder::prepare(Device& device, Fit& fit) {
   const Shape layout = shape(device.tuning());
   const int vector_width = std::max(layout.vector_width, std::min(layout.stride, 4));
   width_ = static_cast<int>(round_up(stream().size(), vector_width));
-  const auto enough_of = [&](int channels) { return static_cast<int>(std::ceil(rule_.share * channels)); };
-  const int clipped_enough = std::max(2, enough_of(stream().size()));
   const auto lively =
       static_cast<int>(std::count_if(habits.begin(), habits.end(), std::mem_fn(&Habits::is_lively)));
   std::vector<float> limits(size_t{3} * width_, INFINITY);
-  std::vector<int> weights(size_t{2} * width_);
+  std::fill_n(limits.begin(), width_, -INFINITY);
+  std::vector<int> watched(width_);
   std::vector<int> lost_columns;
   for (int c = 0; c < stream().size(); ++c) {
     const Habits& own = habits[c];
     rest_.push_back(own.is_lost ? 0 : own.rest);
-    weights[width_ + c] = own.is_lively || lively == 0 ? 1 : 0;
+    watched[c] = own.is_lively || lively == 0 ? 1 : 0;
     if (own.is_lost) {
       lost_.push_back(c);
       lost_columns.push_back(stream().channels[c].column);
@@ -115,19 +114,21 @@ void DamageFinder::prepare(Device& device, Fit& fit) {
     limits[width_ + c] = own.clip[1];
     limits[2 * width_ + c] =
         static_cast<float>(rule_.jump * std::max<double>(own.noise, stream().channels[c].count_uv));
-    weights[c] = own.clipped_share > 0.5 ? 0 : own.is_often_clipped ? 1 : clipped_enough;
   }
   // Where the noise is too small to move the counts often, all channels must stand still, and for long.
-  enough_ = {{clipped_enough, lively > 0 ? enough_of(lively) : stream().size(), many_}};
+  enough_ = {{lively > 0 ? static_cast<int>(std::ceil(rule_.share * lively)) : stream().size(), many_}};
   least_stuck_ = std::clamp(kLeastStuckValues / std::max(lively, 1), kLeastStuckRows, kMostStuckRows);
 
   if (!lost_.empty())
-    fit.warnings().add("these channels are often not finite, and count as zero throughout: {}",
+    fit.warnings().add("these channels are often clipped or not finite, and count as zero throughout: {}",
                        runs_text(lost_columns));
+  if (many_ > stream().size())
+    fit.warnings().note(
+        "blank has too few channels to tell artefacts from spikes, and finds only clipping and gaps");
   find_signs_ = kernel(device, "find_signs", vector_width);
   if (!lost_.empty()) silence_ = kernel(device, "silence", vector_width);
   limits_ = device.upload(limits);
-  weights_ = device.upload(weights);
+  watched_ = device.upload(watched);
   lost_buffer_ = device.upload(lost_);
 }
 
@@ -141,7 +142,7 @@ void DamageFinder::run(Device& device, const Work& work) {
   }
   const cl::Buffer& signs = signs_.at_least(device, rows.size());
   device.launch(find_signs_, rows.size(), work.in.at(rows.begin), static_cast<int>(rows.size()), width_,
-                stride, lag_, limits_, weights_, enough_, signs);
+                stride, lag_, limits_, watched_, enough_, signs);
 
   std::vector<Range> damage = shown_by(device.download<uint8_t>(signs, rows.size()), rows.begin);
   damage.insert(damage.end(), work.damage.begin(), work.damage.end());

@@ -44,11 +44,11 @@ class DamageFinder : public Sink {
   int least_stuck_;
   int many_;  ///< Channels.
   std::vector<float> rest_;
-  std::vector<int> lost_;  ///< Channels that are seldom finite.
+  std::vector<int> lost_;  ///< Channels that are too often damaged, and become zero.
   int width_ = 0;
-  cl_int4 enough_{};
+  cl_int2 enough_{};
   cl::Kernel find_signs_, silence_;
-  cl::Buffer limits_, weights_, lost_buffer_;
+  cl::Buffer limits_, watched_, lost_buffer_;
   Scratch signs_;
 };
 

@@ -63,8 +63,9 @@ class Edges : public Sink {
       const auto stored =
           std::span(reading_.tapped).subspan(i * chunk.size() + work.range.begin - chunk.begin, range.size());
       const uint32_t bits = tapped_[i].threshold_uv ? 1 : ~0U >> (32 - 8 * recording_.dtype.bytes);
-      for (const Level level : levels_in(words(stored, tapped_[i]), range.begin, bits))
-        levels.emplace_back(tapped_[i].column, level);
+      const std::vector<uint32_t> known = words(stored, tapped_[i]);
+      const int64_t first = range.end - std::ssize(known);
+      for (const Level level : levels_in(known, first, bits)) levels.emplace_back(tapped_[i].column, level);
     }
     for (int i = 0; i < std::ssize(recording_.digital_inputs); ++i) {
       for (const Level level : recording_.digital_inputs[i].levels(range, warnings_))
@@ -98,7 +99,7 @@ class Edges : public Sink {
     std::array<std::optional<TimesFile>, 2> texts;
   };
 
-  /// A value that is not a number leaves the lines as they were.
+  /// A value that is not a number leaves the lines as they were, and has no word before the first that is.
   std::vector<uint32_t> words(std::span<const double> stored, Tapped& tapped) const {
     const Column& column = recording_.columns[tapped.column];
     std::vector<uint32_t> result;
@@ -110,16 +111,20 @@ class Edges : public Sink {
         if (above >= slack || above < -slack) tapped.last_word = above >= slack ? 1 : 0;
       } else if (std::abs(value) < 0x1p32) {
         tapped.last_word = static_cast<uint32_t>(static_cast<int64_t>(value));
+        if (value != std::trunc(value))
+          warnings_.add("sync column {} has fractions, so its bits mean nothing; list it in edges.analog",
+                        tapped.column);
       }
-      result.push_back(tapped.last_word.value_or(0));
+      if (tapped.last_word) result.push_back(*tapped.last_word);
     }
     return result;
   }
 
   void add(int column, Level level) {
     LineState& line = lines_[{column, level.bit}];
-    const bool is_change = std::exchange(line.is_high, level.is_high) != level.is_high;
-    if (!is_change || level.sample == stream().clock.first) return;
+    // A column's first level is where it starts; an event is a change, unless the stream starts with it.
+    const bool is_start = !line.is_high && (column >= 0 || level.sample == stream().clock.first);
+    if (std::exchange(line.is_high, level.is_high) == level.is_high || is_start) return;
     const size_t kind = level.is_high ? 1 : 0;
     for (const int64_t value :
          {level.sample, int64_t{column}, int64_t{level.bit}, static_cast<int64_t>(kind)})

@@ -18,8 +18,10 @@ Storage Storage::from(Settings& settings, const Stream& stream) {
   }
   double finest = stream.channels.front().count_uv;
   for (const Channel& channel : stream.channels) finest = std::min(finest, channel.count_uv);
+  const bool is_float = finest == 0 && !stream.is_whitened;
   if (finest == 0) finest = stream.is_whitened ? 0.005 : 1;
-  return {dtype, settings.resolve("gain_uv", finest)};
+  const double gain_uv = settings.resolve("gain_uv", finest);
+  return {dtype, gain_uv, is_float && gain_uv == 1};
 }
 
 Packer::Packer(Device& device, const Storage& storage, int vector_width)

@@ -13,6 +13,8 @@ namespace dspk {
 struct Storage {
   Dtype dtype = kFloat32;
   double gain_uv = 1;
+  bool is_guessed =
+      false;  ///< Whether the gain is the default for float input, which may not suit its scale.
 
   static std::vector<Key> keys();
   static Storage from(Settings& settings, const Stream& stream);

@@ -88,6 +88,20 @@ std::optional<size_t> harmful_size(const std::vector<Site>& sites, const Neighbo
   return std::nullopt;
 }
 
+/// Lets groups that have become too small, as by bad channels, share the largest one's reference.
+void merge_small_groups(Neighbours& pools, Chain& chain) {
+  const std::vector<Site> sites = chain.stream().sites();
+  std::stable_sort(pools.begin(), pools.end(),
+                   [](const auto& a, const auto& b) { return a.size() > b.size(); });
+  while (pools[0].size() >= kSafePool && harmful_size(sites, {pools.back()}, false)) {
+    chain.warnings.add("step {}: a group of only {} channels shares the largest group's reference",
+                       chain.step, pools.back().size());
+    pools[0].insert(pools[0].end(), pools.back().begin(), pools.back().end());
+    pools.pop_back();
+  }
+  std::sort(pools[0].begin(), pools[0].end());
+}
+
 Neighbours local_pools(const Settings& settings, const Chain& chain) {
   Neighbours pools =
       rings(chain.stream().sites(), settings.get<double>("inner_um"), settings.get<double>("radius_um"));
@@ -118,8 +132,10 @@ void add(Settings& settings, Chain& chain) {
                         chain.step);
 
   Neighbours pools = is_local ? local_pools(settings, chain) : disjoint_pools(stream, scope != "global");
+  const bool avoids_harm = settings.get<std::string>("few_channels") == "skip";
+  if (avoids_harm && !is_local) merge_small_groups(pools, chain);
   if (const std::optional<size_t> size = harmful_size(stream.sites(), pools, is_local)) {
-    if (settings.get<std::string>("few_channels") == "skip")
+    if (avoids_harm)
       return chain.warnings.note(
           "step {} is skipped: over only {} channels it would cancel part of each spike", chain.step, *size);
     chain.warnings.add(

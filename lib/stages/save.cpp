@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "ocl/staging.h"
+#include "stages/excerpts.h"
 #include "stages/packer.h"
 #include "stages/steps.h"
 
@@ -29,7 +30,8 @@ class Save : public Sink {
     if (writes_probe_) folder.create(name_ + ".probe.json").write(json_text(kilosort_probe()));
   }
 
-  void prepare(Device& device, Fit& /*fit*/) override {
+  void prepare(Device& device, Fit& fit) override {
+    if (storage_.is_guessed) check_scale(take_excerpts(device, fit, stream()));
     packer_ = std::make_unique<Packer>(device, storage_, shape(device.tuning()).vector_width);
   }
 
@@ -56,6 +58,18 @@ class Save : public Sink {
 
  private:
   int64_t frame_bytes() const { return int64_t{stream().size()} * storage_.dtype.bytes; }
+
+  void check_scale(const Excerpts& excerpts) const {
+    float largest = 0;
+    for (const std::vector<float>& channel : excerpts.channels) {
+      for (const float value : channel) largest = std::max(largest, std::abs(value));
+    }
+    if (largest == 0 || largest >= 4 * storage_.gain_uv) return;
+    throw Error(Blame::recording,
+                "{}.bin would be rounded to almost nothing, since the signal reaches only about {:.2g} µV. "
+                "If the input is in other units, give input.gain_uv; else give save a gain_uv",
+                name_, largest);
+  }
 
   Json sidecar() const {
     Json keys = {{"dtype", storage_.dtype.name},
@@ -114,11 +128,12 @@ void add(Settings& settings, Chain& chain) {
         "step {}: with no geometry there is no probe file for Kilosort; give input.probe or "
         "input.positions_um",
         chain.step);
+  const Storage storage = Storage::from(settings, chain.stream());
+  if (storage.is_guessed) chain.learns_from(chain.stream());
   chain.is_shared = true;
-  chain.attach(
-      std::make_unique<Save>(chain.stream(), name, Storage::from(settings, chain.stream()),
-                             settings.get<Layout>("layout"), wants_probe && chain.stream().has_geometry()),
-      "", chain.line.signal);
+  chain.attach(std::make_unique<Save>(chain.stream(), name, storage, settings.get<Layout>("layout"),
+                                      wants_probe && chain.stream().has_geometry()),
+               "", chain.line.signal);
 }
 
 }  // namespace

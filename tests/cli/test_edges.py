@@ -61,6 +61,13 @@ def test_an_analog_line_with_hysteresis(cli):
     assert np.abs(found[:, 0] - 500 * (np.pi * np.arange(1, 9) - 1)).max() < 6
 
 
+def test_a_value_that_is_not_a_number_is_no_edge(cli):
+    values = np.array([np.nan, np.nan, 5, np.nan, 5, 0], "float32")[:, None]
+    cli.prepare(values, [{"op": "edges", "analog": [{"channel": 0, "threshold_uv": 1}]}])
+    cli("run", "config.json")
+    assert np.load(cli.folder / "out/edges.npy").tolist() == [[5, 0, 0, 0]]
+
+
 def test_the_sync_preset_reads_every_stream_of_a_gate(cli):
     writers.spikeglx(cli.folder / "gate", random_counts(SAMPLES, 2))
     writers.spikeglx(cli.folder / "gate", random_counts(SAMPLES, 2), "run_g0_t0.imec0.lf")

@@ -39,6 +39,22 @@ def test_a_preset_finds_the_same_spikes_at_any_scale(simulated):
     assert found[0] == found[1]
 
 
+def test_volts_are_not_rounded_to_nothing(simulated):
+    (np.fromfile(simulated.folder / "rec.bin", "int16") * 0.195e-6).astype("float32").tofile(
+        simulated.folder / "rec.bin"
+    )
+    keys = overrides({"dtype": "float32", "gain_uv": 1})
+    assert "give input.gain_uv" in simulated.refusal("run", "kilosort-input", "rec.bin", *keys, code=1)
+
+
+def test_the_tetrodes_preset_prints_its_groups_and_keeps_the_inputs_own(cli):
+    cli("simulate", ".", "--channels", 8, "--seconds", 0.2)
+    assert "groups: 0-3 | 4-7\n" in cli("run", "tetrodes", "rec.bin", "--dry-run").stderr
+    keys = json.loads((cli.folder / "rec.json").read_text()) | {"groups": [0, 1, 0, 1, 0, 1, 0, 2]}
+    (cli.folder / "rec.json").write_text(json.dumps(keys))
+    assert "groups: 0, 2, 4, 6 | 1, 3, 5 | 7\n" in cli("run", "tetrodes", "rec.bin").stderr
+
+
 def test_resampling_does_not_alias(cli):
     seconds = np.arange(60000) / 30000.39
     tones = np.sin(2 * np.pi * np.outer(seconds, [100, 900, 7100])).astype("float32")
