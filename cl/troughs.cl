@@ -1,6 +1,6 @@
 typedef struct {
   int row, channel;
-  float value;  // Going in, only its sign counts. Coming out, it is the signal at the trough.
+  float value;  // Going in, it is -1 or 1, or a signed 0 to stay on its channel. Coming out, it is the signal at the trough.
 } Point;
 
 // Moves each point to the deepest trough (or, for a positive point, the highest crest) within `slack` rows on the
@@ -12,13 +12,13 @@ KERNEL void find_troughs(global const float* restrict in, long in_at, int stride
                          int count) {
   if (get_global_id(0) >= count) return;
   const Point start = points[get_global_id(0)];
-  const float sign = start.value < 0 ? -1.0f : 1.0f;
+  const float sign = signbit(start.value) ? -1.0f : 1.0f;
   in += in_at;
 
   Point best = {start.row, start.channel, in[(long)start.row * stride + start.channel]};
   float deepest = 0.0f;
   // The point's own channel goes first, and so keeps a tie.
-  for (int i = -1; i < reach; ++i) {
+  for (int i = -1; i < (start.value == 0.0f ? 0 : reach); ++i) {
     const int c = i < 0 ? start.channel : neighbours[start.channel * reach + i];
     if (c < 0) break;
     for (int t = start.row - slack; t <= start.row + slack; ++t) {

@@ -101,7 +101,7 @@ TEST_CASE("matched detection with a given prototype follows its rule, for each s
   for (const std::string sign : {"neg", "pos", "both"}) {
     CAPTURE(sign);
     Json detect =
-        R"({"op": "detect", "threshold": 3.5, "exclusion_ms": 0.3, "prototype": {"samples": [-1, -3, -6, -3, -1, 1, 2]}})"_js;
+        R"({"op": "detect", "method": "matched", "threshold": 3.5, "exclusion_ms": 0.3, "prototype": {"samples": [-1, -3, -6, -3, -1, 1, 2]}})"_js;
     detect["sign"] = sign;
     const Result result = run_every_way(raw(x, on_a_line(19)), Json::array({detect}));
     const Signal scores = matched_scores(x, {1, 3, 6, 3, 1, -1, -2}, 2, sign);

@@ -30,8 +30,9 @@ TEST_CASE("any chain gives the same bytes at any chunk size") {
     };
     if (any(0, 2) == 0) chain.push_back(R"({"op": "blank", "intervals_s": [[0.1, 0.11]]})"_js);
     add_some(3);
-    chain.push_back(
-        {{"op", "detect"}, {"threshold", 2}, {"method", any(0, 2) == 0 ? "matched" : "threshold"}});
+    chain.push_back({{"op", "detect"},
+                     {"threshold", 2},
+                     {"method", *rc::gen::element("learned", "matched", "threshold")}});
     add_some(1);
     chain.insert(chain.end(), {R"({"op": "waveforms"})"_js, R"({"op": "save"})"_js});
     RC_LOG() << chain;

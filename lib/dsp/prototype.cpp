@@ -11,22 +11,24 @@ namespace {
 constexpr float kClip = 4;      // Noise units. Keeps large spikes and artefacts from ruling the spectrum.
 constexpr double kFloor = 0.3;  // White noise added, so that bands that a filter emptied are not amplified.
 
-Eigen::VectorXd autocorrelation(const Snippets& background, Eigen::Index lags) {
-  Eigen::VectorXd sums = Eigen::VectorXd::Zero(lags);
+}  // namespace
+
+std::vector<double> autocovariance(const Snippets& background, int lags) {
+  std::vector<double> sums(lags);
+  double count = 0;
   for (const std::vector<float>& snippet : background) {
     const Eigen::Index size = std::ssize(snippet);
     const Eigen::VectorXd x = Eigen::Map<const Eigen::VectorXf>(snippet.data(), size)
                                   .cwiseMax(-kClip)
                                   .cwiseMin(kClip)
                                   .cast<double>();
-    for (Eigen::Index lag = 0; lag < std::min(lags, size); ++lag) {
+    for (Eigen::Index lag = 0; lag < std::min<Eigen::Index>(lags, size); ++lag)
       sums[lag] += x.head(size - lag).dot(x.tail(size - lag));
-    }
+    count += static_cast<double>(size);
   }
+  for (double& sum : sums) sum /= std::max(count, 1.0);
   return sums;
 }
-
-}  // namespace
 
 std::vector<double> median_shape(const Snippets& spikes, int trough) {
   std::vector<double> shape;
@@ -52,7 +54,7 @@ std::vector<double> generic_shape(int length, int trough, double sample_rate_hz)
 
 std::vector<double> against_background(const std::vector<double>& shape, const Snippets& background) {
   const Eigen::Index size = std::ssize(shape);
-  const Eigen::VectorXd lags = autocorrelation(background, size);
+  const std::vector<double> lags = autocovariance(background, static_cast<int>(size));
   if (lags[0] <= 0) return shape;
   Eigen::MatrixXd covariance = kFloor * Eigen::MatrixXd::Identity(size, size);
   for (Eigen::Index i = 0; i < size; ++i) {

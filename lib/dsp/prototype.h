@@ -7,6 +7,9 @@ namespace dspk {
 
 using Snippets = std::vector<std::vector<float>>;
 
+/// Of snippets in noise units, with large values clipped.
+std::vector<double> autocovariance(const Snippets& background, int lags);
+
 /// The median, sample by sample, of spikes that are each scaled to 1 at index `trough`.
 std::vector<double> median_shape(const Snippets& spikes, int trough);
 

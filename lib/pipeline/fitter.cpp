@@ -11,17 +11,17 @@ namespace {
 
 class Visitor : public Sink {
  public:
-  Visitor(const Stream& stream, std::function<void(const Block&, Range)> visit)
+  Visitor(const Stream& stream, std::function<void(const Work&)> visit)
       : Sink(stream), visit_(std::move(visit)) {}
 
   std::string summary() const override { return {}; }
   // Narrow streams come in longer blocks, since each block costs a wait for the device.
   int64_t tile() const override { return kTile * std::max(1, 256 / Shape::stride_for(stream().size())); }
   void prepare(Device& /*device*/, Fit& /*fit*/) override {}
-  void run(Device& /*device*/, const Work& work) override { visit_(work.in, work.range); }
+  void run(Device& /*device*/, const Work& work) override { visit_(work); }
 
  private:
-  std::function<void(const Block&, Range)> visit_;
+  std::function<void(const Work&)> visit_;
 };
 
 }  // namespace
@@ -96,17 +96,18 @@ std::vector<Range> Fitter::undamaged(int node, Range piece) {
   return without(piece, merged(holes));
 }
 
-const Fitter::Pieces& Fitter::pieces(int node) {
-  Pieces& pieces = pieces_by_node_[node];
+const Fitter::Pieces& Fitter::pieces(int node, double factor) {
+  const int64_t enough = std::llround(factor * static_cast<double>(wanted(node)));
+  Pieces& pieces = pieces_by_node_[{node, enough}];
   const int64_t samples = chain_.stream(node).samples;
   // Where damage takes most of the pieces, larger ones are tried, up to the whole stream.
-  for (int64_t size = wanted(node); pieces.runs.empty(); size *= 3) {
+  for (int64_t size = enough; pieces.runs.empty(); size *= 3) {
     const std::vector<Range> runs = spread(node, size);
     pieces.used.clear();
     for (const Range run : runs) {
       for (const Range part : undamaged(node, run)) pieces.used.push_back(part);
     }
-    if (size >= samples || 2 * total_size(pieces.used) >= wanted(node)) pieces.runs = runs;
+    if (size >= samples || 2 * total_size(pieces.used) >= enough) pieces.runs = runs;
   }
   if (pieces.used.empty()) {
     throw Error(Blame::recording,
@@ -119,18 +120,23 @@ const Fitter::Pieces& Fitter::pieces(int node) {
   return pieces;
 }
 
-void Fitter::visit(int node, const std::function<void(const Block&, Range)>& visitor) {
-  const Pieces& chosen = pieces(node);
-  Visitor sink(chain_.stream(node), [&](const Block& block, Range range) {
-    for (const Range used : chosen.used) {
-      if (!used.within(range).empty()) visitor(block, used.within(range));
-    }
+void Fitter::visit(int node, int peaks, double factor, const PeakVisitor& visitor) {
+  const Pieces& chosen = pieces(node, factor);
+  Visitor sink(chain_.stream(node), [&](const Work& work) {
+    for (auto used = first_past(chosen.used, work.range.begin);
+         used != chosen.used.end() && used->begin < work.range.end; ++used)
+      visitor(work.in, used->within(work.range), work.spikes);
   });
   for (const Range run : chosen.runs) {
     Range needed;
     for (const Range used : chosen.used) needed = needed.with(used.within(run));
-    if (!needed.empty()) runner_.run_sink(sink, chain_.nodes[current_].label, node, needed);
+    if (!needed.empty()) runner_.run_sink(sink, chain_.nodes[current_].label, node, peaks, needed);
   }
+}
+
+void Fitter::visit(int node, const std::function<void(const Block&, Range)>& visitor) {
+  visit(node, kNoNode, 1,
+        [&](const Block& block, Range range, std::span<const Spike> /*peaks*/) { visitor(block, range); });
 }
 
 const std::vector<float>& Fitter::noise() {

@@ -16,8 +16,13 @@ std::vector<Range> fit_pieces(int64_t samples, int64_t wanted, int64_t cost);
 
 class Fitter : private Fit {
  public:
-  Fitter(Device& device, Chain& chain, Runner& runner, ResultFolder& folder, double seconds)
-      : device_(device), chain_(chain), runner_(runner), folder_(folder), seconds_(seconds) {}
+  Fitter(Device& device, Chain& chain, Runner& runner, ResultFolder& folder, double seconds, int threads)
+      : device_(device),
+        chain_(chain),
+        runner_(runner),
+        folder_(folder),
+        seconds_(seconds),
+        threads_(threads) {}
 
   /// Prepares the stages up to `last_node`. `on_stage` gets the share of the chain that is done.
   void prepare(int last_node, const std::function<void(double)>& on_stage);
@@ -29,7 +34,11 @@ class Fitter : private Fit {
   };
 
   void visit(const std::function<void(const Block&, Range)>& visitor) override { visit(input(), visitor); }
-  int64_t samples() override { return total_size(pieces(input()).used); }
+  void visit_peaks(double factor, const PeakVisitor& visitor) override {
+    visit(input(), chain_.nodes[current_].spike_input, factor, visitor);
+  }
+  int threads() const override { return threads_; }
+  int64_t samples() override { return total_size(pieces(input(), 1).used); }
   const std::vector<float>& noise() override;
   std::vector<bool> flat() override;
   File create(const std::string& name) override;
@@ -39,7 +48,8 @@ class Fitter : private Fit {
   int64_t wanted(int node) const;
   std::vector<Range> spread(int node, int64_t samples) const;
   std::vector<Range> undamaged(int node, Range piece);
-  const Pieces& pieces(int node);
+  const Pieces& pieces(int node, double factor);
+  void visit(int node, int peaks, double factor, const PeakVisitor& visitor);
   std::vector<bool> flat_columns(int node);
   void visit(int node, const std::function<void(const Block&, Range)>& visitor);
 
@@ -48,10 +58,11 @@ class Fitter : private Fit {
   Runner& runner_;
   ResultFolder& folder_;
   double seconds_;
+  int threads_;
   int current_ = 0;
   std::map<int, std::vector<float>> noise_by_node_;
   std::map<int, std::vector<bool>> flat_columns_by_node_;
-  std::map<int, Pieces> pieces_by_node_;
+  std::map<std::pair<int, int64_t>, Pieces> pieces_by_node_;     ///< And by the samples wanted.
   std::map<std::array<int64_t, 3>, std::vector<Range>> damage_;  ///< By finder, and the range searched.
 };
 

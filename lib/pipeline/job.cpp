@@ -152,7 +152,8 @@ Json Job::run(Device& device) {
   const double duration = static_cast<double>(selection_.size()) / info.sample_rate_hz;
   const auto fitted_up_to = [&](int last_node) {
     auto runner = std::make_unique<Runner>(device, *chain_, *source_, plan(device.info(), device.tuning()));
-    Fitter(device, *chain_, *runner, folder, config_["fit"].find<double>("seconds").value_or(0))
+    Fitter(device, *chain_, *runner, folder, config_["fit"].find<double>("seconds").value_or(0),
+           options_.threads)
         .prepare(last_node, [&](double share) {
           options_.on_progress({true, share, duration});
         });

@@ -30,8 +30,8 @@ void Runner::run_all(const std::function<void(double)>& on_chunk) {
   run(targets, on_chunk);
 }
 
-void Runner::run_sink(Sink& sink, const std::string& label, int input, Range range) {
-  states_.push_back({&sink, label, input, kNoNode, kNoNode, kNoNode, sink.tile(), Window({}, 0, 0)});
+void Runner::run_sink(Sink& sink, const std::string& label, int input, int spike_input, Range range) {
+  states_.push_back({&sink, label, input, spike_input, kNoNode, kNoNode, sink.tile(), Window({}, 0, 0)});
   std::vector<Range> targets(states_.size());
   targets.back() = range;
   run(targets, [](double) {});
@@ -63,6 +63,7 @@ void Runner::run(const std::vector<Range>& targets, const std::function<void(dou
     states_[i].todo = ranges[i];
     states_[i].start = ranges[i].begin;
     states_[i].damage.clear();
+    states_[i].spikes.clear();
   }
   // Chunks end just past the first filter's tile and its margin, so that each completes whole tiles and
   // little is left over to keep.

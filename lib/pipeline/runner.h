@@ -18,7 +18,7 @@ class Runner {
 
   /// Runs `sink`, which is not in the chain, over `range` of the signal of node `input`, a tile at a time.
   /// Only the stages that lead there run.
-  void run_sink(Sink& sink, const std::string& label, int input, Range range);
+  void run_sink(Sink& sink, const std::string& label, int input, int spike_input, Range range);
 
   /// Where `node` finds damage within `range`.
   std::vector<Range> find_damage(int node, Range range);

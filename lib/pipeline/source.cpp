@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "base/parallel.h"
 #include "base/stopwatch.h"
 
 namespace dspk {
@@ -137,10 +138,7 @@ void Source::read(Range range, std::span<std::byte> bytes) const {
     recording_.read({whole.begin + whole.size() * i / parts, whole.begin + whole.size() * (i + 1) / parts},
                     whole, bytes);
   };
-  std::vector<std::future<void>> others;
-  for (int64_t i = 1; i < parts; ++i) others.push_back(std::async(std::launch::async, read_part, i));
-  read_part(0);
-  for (std::future<void>& other : others) other.get();
+  in_parallel(parts, parts, read_part);
 }
 
 }  // namespace dspk

@@ -1,7 +1,8 @@
 #include <set>
 
-#include "stages/matched.h"
+#include "stages/learned.h"
 #include "stages/peaks.h"
+#include "stages/peeler.h"
 #include "stages/positions.h"
 #include "stages/steps.h"
 #include "stages/troughs.h"
@@ -45,6 +46,19 @@ Neighbours across_holes(Neighbours neighbours, const Chain& chain, double radius
   return neighbours;
 }
 
+/// Returns the node that has the peaks. Without `templates` to fill, they are the prototype's alone.
+int add_matching(Chain& chain, const PeakRule& rule, const std::optional<Prototype>& prototype,
+                 const std::shared_ptr<TemplateFit>& templates) {
+  const Stream& stream = chain.stream();
+  const auto spatial = templates ? std::make_shared<SpatialFit>() : nullptr;
+  PeakRule first = rule;
+  if (templates) first.threshold = Peeler::least_peak(rule.threshold);
+  const int in_time = chain.attach(match_in_time(stream, rule, prototype), "time", chain.line.signal);
+  const int in_space = chain.attach(match_in_space(stream, rule, spatial), "space", in_time);
+  const int peaks = chain.attach(find_peaks(stream, first, true), "peaks", in_space);
+  return templates ? chain.attach(peel(stream, rule, spatial, templates), "peel", in_time, peaks) : peaks;
+}
+
 void add(Settings& settings, Chain& chain) {
   const Stream stream = chain.stream();
   const std::vector<int> columns = stream.columns();
@@ -52,30 +66,33 @@ void add(Settings& settings, Chain& chain) {
     settings.place().fail(
         "a gather before detect repeats a channel, so its spikes would count twice; list each once");
   }
-  const bool is_matched = settings.get<std::string>("method") == "matched";
-  if (!is_matched && settings.has("prototype"))
-    settings.wrong("prototype").fail("applies only to the method matched");
+  const auto method = settings.get<std::string>("method");
+  if (method == "threshold" && settings.has("prototype"))
+    settings.wrong("prototype").fail("applies only to the methods matched and learned");
 
   const auto sign = settings.get<Sign>("sign");
   const auto radius_um = settings.get<double>("radius_um");
   const PeakRule rule{
       .sign = sign,
-      .threshold = settings.resolve("threshold", is_matched ? 4.5 : 5.0),
+      .threshold = settings.resolve("threshold", method == "learned"   ? kLearnedThreshold
+                                                 : method == "matched" ? 4.5
+                                                                       : 5.0),
       .exclusion = stream.samples_in(settings.resolve("exclusion_ms", sign == Sign::both ? 1.0 : 0.17)),
       .neighbours = across_holes(chain.neighbours(stream, radius_um), chain, radius_um)};
   chain.learns_from(stream);
 
-  int scores = chain.line.signal;
-  if (is_matched) {
-    scores = chain.attach(match_in_time(stream, rule, given_prototype(settings)), "time", scores);
-    scores = chain.attach(match_in_space(stream, rule), "space", scores);
-  }
-  const int peaks = chain.attach(find_peaks(stream, rule, is_matched), "peaks", scores);
-  chain.line.spikes = chain.attach(find_troughs(chain.stream(chain.line.microvolts), stream, rule), "troughs",
-                                   chain.line.microvolts, peaks);
-  if (stream.has_geometry() && settings.get<bool>("positions"))
-    chain.attach(find_positions(chain.stream(chain.line.microvolts)), "positions", chain.line.microvolts,
+  const auto templates = method == "learned" ? std::make_shared<TemplateFit>() : nullptr;
+  const int peaks = method == "threshold"
+                        ? chain.attach(find_peaks(stream, rule, false), "peaks", chain.line.signal)
+                        : add_matching(chain, rule, given_prototype(settings), templates);
+  const int source = chain.line.microvolts;
+  const Stream& microvolts = chain.stream(source);
+  chain.line.spikes = chain.attach(find_troughs(microvolts, stream, rule), "troughs", source, peaks);
+  if (templates)
+    chain.attach(average_templates(microvolts, stream, radius_um, templates), "averages", source,
                  chain.line.spikes);
+  if (stream.has_geometry() && settings.get<bool>("positions"))
+    chain.attach(find_positions(microvolts), "positions", source, chain.line.spikes);
 }
 
 }  // namespace
@@ -88,12 +105,13 @@ Step detect_step() {
   return {
       "detect",
       "Finds spikes, and writes their times, channels, scores and amplitudes.",
-      {{"method", type::choice({"matched", "threshold"}),
-        "`matched` scores the likeness to a prototype, summed over neighbours; `threshold` scores the "
+      {{"method", type::choice({"learned", "matched", "threshold"}),
+        "`learned` also matches the recording's own templates, takes them off and looks again; `matched` "
+        "scores the likeness to a prototype, summed over neighbours; `threshold` scores the "
         "signal itself.",
-        "matched"},
+        "learned"},
        {"threshold", type::positive(1e9),
-        "The least score, in units of the noise. By default 4.5 for `matched`, else 5."},
+        "The least score, in units of the noise. By default 4 for `learned`, 4.5 for `matched`, else 5."},
        {"sign", type::choice({"neg", "pos", "both"}), "Which way spikes point.", "neg"},
        {"radius_um", type::number(0, 1e9), "Channels this near share a spike.", 50},
        {"exclusion_ms", type::number(0, 100),
@@ -103,7 +121,7 @@ Step detect_step() {
        {"positions", type::boolean(), "Also writes where each spike's source lies, if there is geometry.",
         true},
        {"prototype", prototype,
-        "For `matched`: the shape to look for. By default it is learned from the recording."}},
+        "For `matched` and `learned`: the shape to look for. By default it is learned from the recording."}},
       add};
 }
 

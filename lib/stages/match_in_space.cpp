@@ -15,8 +15,11 @@ constexpr double kGroupDistanceUm =
 
 class SpatialSums : public Stage {
  public:
-  SpatialSums(Stream stream, const PeakRule& rule)
-      : Stage(std::move(stream)), neighbours_(rule.neighbours), sign_(rule.sign) {}
+  SpatialSums(Stream stream, const PeakRule& rule, std::shared_ptr<SpatialFit> learned)
+      : Stage(std::move(stream)),
+        neighbours_(rule.neighbours),
+        sign_(rule.sign),
+        learned_(std::move(learned)) {}
 
   std::string summary() const override {
     return fmt::format("{} widths, up to {} channels a sum", kWidthsUm.size(), widest(neighbours_));
@@ -40,6 +43,9 @@ class SpatialSums : public Stage {
     }
     mixer_ = std::make_unique<Mixer>(device, neighbours_, sets, std::vector<float>(), sign_);
     write_npy(fit.create("noise"), kFloat32, all_noise, {stream().size()});
+    if (!learned_) return;
+    *learned_ = {sample.levels(device), sets};
+    for (size_t c = 0; c < flat.size(); ++c) learned_->noise[c] *= flat[c] ? 0 : 1;
   }
 
   void run(Device& device, const Work& work) override { mixer_->run(device, work.in, work.out, work.range); }
@@ -63,13 +69,15 @@ class SpatialSums : public Stage {
 
   Neighbours neighbours_;
   Sign sign_;
+  std::shared_ptr<SpatialFit> learned_;
   std::unique_ptr<Mixer> mixer_;
 };
 
 }  // namespace
 
-std::unique_ptr<Stage> match_in_space(const Stream& stream, const PeakRule& rule) {
-  return std::make_unique<SpatialSums>(stream, rule);
+std::unique_ptr<Stage> match_in_space(const Stream& stream, const PeakRule& rule,
+                                      std::shared_ptr<SpatialFit> learned) {
+  return std::make_unique<SpatialSums>(stream, rule, std::move(learned));
 }
 
 }  // namespace dspk

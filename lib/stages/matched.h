@@ -19,7 +19,15 @@ struct Prototype {
 std::unique_ptr<Stage> match_in_time(const Stream& stream, const PeakRule& rule,
                                      const std::optional<Prototype>& given);
 
+/// What match_in_space() has learned, once it is prepared.
+struct SpatialFit {
+  std::vector<float> noise;   ///< Of each channel of its input; 0 for a flat one.
+  std::vector<Weights> sets;  ///< For each width, over the rule's neighbours.
+};
+
 /// Sums neighbouring channels at a few widths, each in units of its own noise, and keeps the strongest.
-std::unique_ptr<Stage> match_in_space(const Stream& stream, const PeakRule& rule);
+/// `learned` may be null.
+std::unique_ptr<Stage> match_in_space(const Stream& stream, const PeakRule& rule,
+                                      std::shared_ptr<SpatialFit> learned);
 
 }  // namespace dspk

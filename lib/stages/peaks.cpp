@@ -43,27 +43,13 @@ class Peaks : public Sink {
                  [](const Point& peak) { return std::abs(peak.value) >= kLeastEchoing; });
     for (const Point& peak : peaks) {
       const int64_t sample = searched.begin + peak.row;
-      if (!work.range.contains(sample) || is_near(work.damage, sample)) continue;
-      if (std::abs(peak.value) < least_score_at(sample) || is_echo(peak, echoing)) continue;
+      if (!work.range.contains(sample) || is_echo(peak, echoing)) continue;
+      if (!is_credible(stream(), work.damage, sample, peak.value, rule_.threshold)) continue;
       work.found.push_back({sample, stream().channels[peak.channel].column, peak.value});
     }
   }
 
  private:
-  bool is_near(const std::vector<Range>& damage, int64_t sample) const {
-    const Range near = Range{sample, sample + 1}.widened(stream().damage_reach());
-    const auto next = first_past(damage, near.begin);
-    return next != damage.end() && next->begin < near.end;
-  }
-
-  /// A filter's odd extension turns the noise of the very last sample into a step. In simulations that raises
-  /// the noise up to 2.7 times, and fades in a quarter period.
-  double least_score_at(int64_t sample) const {
-    const auto distance = static_cast<double>(std::min(sample, stream().samples - 1 - sample));
-    const double span = stream().ringing_ms / 4 * stream().rate_hz / 1000;
-    return distance < span ? std::min(rule_.threshold, 5.0) * (2.75 - 1.75 * distance / span) : 0;
-  }
-
   /// Whether the peak passes the threshold only on the lobe of a much larger one nearby.
   bool is_echo(const Point& peak, const std::vector<Point>& echoing) const {
     const std::vector<int>& near = rule_.neighbours[peak.channel];
@@ -88,6 +74,18 @@ class Peaks : public Sink {
 };
 
 }  // namespace
+
+bool is_credible(const Stream& stream, const std::vector<Range>& damage, int64_t sample, float score,
+                 double threshold) {
+  const Range near = Range{sample, sample + 1}.widened(stream.damage_reach());
+  const auto next = first_past(damage, near.begin);
+  if (next != damage.end() && next->begin < near.end) return false;
+  // A filter's odd extension turns the noise of the very last sample into a step. In simulations that raises
+  // the noise up to 2.7 times, and fades in a quarter period.
+  const auto distance = static_cast<double>(std::min(sample, stream.samples - 1 - sample));
+  const double span = stream.ringing_ms / 4 * stream.rate_hz / 1000;
+  return distance >= span || std::abs(score) >= std::min(threshold, 5.0) * (2.75 - 1.75 * distance / span);
+}
 
 std::unique_ptr<Stage> find_peaks(const Stream& stream, const PeakRule& rule, bool is_matched) {
   return std::make_unique<Peaks>(stream, rule, is_matched);

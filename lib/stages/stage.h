@@ -23,6 +23,9 @@ class Fit {
   virtual ~Fit() = default;
   /// Streams the pieces through the stages before this one, in blocks that do not depend on the chunk size.
   virtual void visit(const std::function<void(const Block&, Range)>& visitor) = 0;
+  /// The same, with the spikes that the stage reads, over `factor` times as much of the recording.
+  using PeakVisitor = std::function<void(const Block&, Range, std::span<const Spike>)>;
+  virtual void visit_peaks(double factor, const PeakVisitor& visitor) = 0;
   /// The number of samples that visit() covers.
   virtual int64_t samples() = 0;
   /// Each channel's median absolute value / 0.6745; 0 for a channel that is to stay silent.
@@ -32,6 +35,8 @@ class Fit {
   /// Creates the file in fit/ for something learned.
   virtual File create(const std::string& name) = 0;
   virtual Warnings& warnings() = 0;
+  /// That the host may use.
+  virtual int threads() const = 0;
 };
 
 struct Work {

@@ -65,7 +65,9 @@ struct Stream {
 struct Spike {
   int64_t sample = 0;  ///< On the clock of the stage that holds it.
   int column = 0;
-  float score = 0;  ///< In noise units, with the spike's sign.
+  float score = 0;          ///< In noise units, with the spike's sign.
+  int unit = -1;            ///< Its template, if it has one.
+  bool is_crowded = false;  ///< Whether it was told apart from another spike on its trough.
 };
 
 }  // namespace dspk

@@ -109,8 +109,8 @@ class Troughs : public Sink {
   std::vector<Trough> troughs_in(Device& device, const Work& work) {
     std::vector<Point> points;
     for (const Spike& peak : work.spikes) {
-      points.push_back(
-          {static_cast<int32_t>(peak.sample - work.range.begin), channel_of_[peak.column], peak.score});
+      points.push_back({static_cast<int32_t>(peak.sample - work.range.begin), channel_of_[peak.column],
+                        std::copysign(peak.is_crowded ? 0.0F : 1.0F, peak.score)});
     }
     const cl::Buffer buffer = device.upload(points);
     device.launch(kernel_, std::ssize(points), work.in.at(work.range.begin), work.in.shape.stride, scales_,
@@ -123,7 +123,10 @@ class Troughs : public Sink {
       const Channel& source = stream().channels[channel];
       const bool is_flicker = std::abs(amplitude_uv) < kFlickerCounts * source.count_uv;
       if (!work.range.contains(work.range.begin + row) || is_flicker || noise_uv_[channel] == 0) continue;
-      troughs.push_back({{work.range.begin + row, source.column, work.spikes[i].score}, amplitude_uv});
+      Spike spike = work.spikes[i];
+      spike.sample = work.range.begin + row;
+      spike.column = source.column;
+      troughs.push_back({spike, amplitude_uv});
     }
     const auto order = [](const Trough& trough) {
       return std::tuple(trough.spike.sample, -std::abs(trough.spike.score), trough.spike.column);
@@ -133,8 +136,8 @@ class Troughs : public Sink {
     return troughs;
   }
 
-  /// Peaks that reach neighbouring channels at one sample are one spike. The result is by sample, then
-  /// column.
+  /// Peaks that reach neighbouring channels at one sample are one spike, unless templates told them apart.
+  /// The result is by sample, then column.
   std::vector<Trough> without_doubles(const std::vector<Trough>& troughs) const {
     std::vector<Trough> kept;
     for (const Trough& trough : troughs) {
@@ -142,8 +145,10 @@ class Troughs : public Sink {
       bool is_double = false;
       for (auto surer = kept.rbegin(); surer != kept.rend() && surer->spike.sample == trough.spike.sample;
            ++surer) {
+        const bool is_near =
+            std::find(near.begin(), near.end(), channel_of_[surer->spike.column]) != near.end();
         is_double =
-            is_double || std::find(near.begin(), near.end(), channel_of_[surer->spike.column]) != near.end();
+            is_double || (trough.spike.is_crowded ? surer->spike.column == trough.spike.column : is_near);
       }
       if (!is_double) kept.push_back(trough);
     }

@@ -44,7 +44,7 @@ ZEROS = np.zeros((1000, 4), "int16")
         ([SAVE | {"name": "../rec"}], 2, "no folder"),
         ([SAVE | {"name": "run"}], 2, "not be 'run'"),
         ([SAVE | {"gain_uv": 2}], 2, "applies only to the dtype int16"),
-        ([DETECT | {"method": "threshold", "prototype": {"samples": [1]}}], 2, "applies only to the method matched"),
+        ([DETECT | {"method": "threshold", "prototype": {"samples": [1]}}], 2, "applies only to the methods matched"),
         ([DETECT | {"prototype": {"samples": [0, 0]}}], 2, "non-zero value"),
         ([{"op": "reference", "radius_um": 50}, SAVE], 2, "applies only to the scope local"),
         ([{"op": "reference", "scope": "local", "radius_um": 50}, SAVE], 2, "not below radius_um"),

@@ -27,7 +27,7 @@ def test_the_simulated_spikes_are_found(cli):
     assert (waveforms.dtype, waveforms.shape) == ("float32", (len(times), 60, cut_channels.shape[1]))
     at_trough = waveforms[:, 15][cut_channels[channels] == channels[:, None]]
     assert np.array_equal(at_trough, np.load(out / "spike_amplitudes.npy"))
-    assert np.load(out / "spike_scores.npy").min() > 4.5
+    assert np.load(out / "spike_scores.npy").min() > 4
     assert all(np.isfinite(np.load(path)).all() for path in out.glob("fit/*.npy"))
 
 

@@ -1,7 +1,6 @@
 #include "io/formats/blocks.h"
 
-#include <atomic>
-
+#include "base/parallel.h"
 #include "base/stop.h"
 
 namespace dspk {
@@ -73,21 +72,13 @@ void BlockRecording::expect(const std::vector<Range>& ranges) const {
   std::sort(blocks.begin(), blocks.end());
   blocks.erase(std::unique(blocks.begin(), blocks.end()), blocks.end());
 
-  std::atomic<size_t> next = 0;
-  const auto work = [&] {
-    for (size_t i = next++; i < blocks.size() && stop_signal == 0; i = next++) {
-      const Samples block = decoded(blocks[i]);
-      for (const Samples& piece : pieces) {
-        copy_samples(info().strips(), piece.range.within(block.range), block.bytes, block.range, piece.bytes,
-                     piece.range);
-      }
-    }
-  };
-  std::vector<std::future<void>> workers;
-  for (size_t i = 0; i < std::min(ahead_, blocks.size()); ++i)
-    workers.push_back(std::async(std::launch::async, work));
-  for (std::future<void>& worker : workers) worker.get();
-  throw_if_stopped();
+  in_parallel(std::ssize(blocks), static_cast<int64_t>(ahead_), [&](int64_t i) {
+    throw_if_stopped();
+    const Samples block = decoded(blocks[i]);
+    for (const Samples& piece : pieces)
+      copy_samples(info().strips(), piece.range.within(block.range), block.bytes, block.range, piece.bytes,
+                   piece.range);
+  });
   expected_ = std::move(pieces);
 }
 
