@@ -6,6 +6,8 @@
 #include <functional>
 #include <map>
 
+#include "base/parallel.h"
+
 namespace dspk {
 namespace {
 
@@ -22,11 +24,12 @@ constexpr int kRounds = 4;  // Each takes the rim off a cluster of bad channels.
 /// Covariances in one band, with spikes clipped off.
 class Band {
  public:
-  void add(const std::vector<float>& values) {
+  explicit Band(size_t channels) : channels_(channels) {}
+
+  void set(int channel, const std::vector<float>& values) {
     const float limit = 3 * quantile(block_levels(values), 0.5);
-    channels_.emplace_back(Eigen::Map<const Eigen::VectorXf>(values.data(), std::ssize(values))
-                               .cwiseMax(-limit)
-                               .cwiseMin(limit));
+    channels_[channel] =
+        Eigen::Map<const Eigen::VectorXf>(values.data(), std::ssize(values)).cwiseMax(-limit).cwiseMin(limit);
   }
 
   /// A covariance, unlike a correlation, does not fall when a channel has spikes or noise of its own.
@@ -78,18 +81,21 @@ struct Measures {
 
 class Judge {
  public:
-  Judge(const Excerpts& excerpts, const std::vector<Site>& sites, const HealthRule& rule)
-      : rule_(rule), knows_neighbours_(sites[0].position_um || sites[0].group) {
-    for (int c = 0; c < std::ssize(sites); ++c) {
+  Judge(const Excerpts& excerpts, const std::vector<Site>& sites, const HealthRule& rule, int threads)
+      : rule_(rule),
+        knows_neighbours_(sites[0].position_um || sites[0].group),
+        channels_(sites.size()),
+        bands_{Band(sites.size()), Band(sites.size())} {
+    in_parallel(std::ssize(sites), threads, [&](int c) {
       const std::vector<float> fast = excerpts.changes(c, fast_lag(excerpts.rate_hz));
       const std::vector<float> slow = excerpts.centred(c);
       const std::vector<float> levels = block_levels(fast);
       const float noise = quantile(levels, 0.25);
-      channels_.push_back({noise, quantile(least_of_each(levels, 5), 0.85),
-                           quantile(block_levels(slow), 0.25) / noise, nearest_first(sites, c, kCandidates)});
-      bands_[0].add(fast);
-      bands_[1].add(slow);
-    }
+      channels_[c] = {noise, quantile(least_of_each(levels, 5), 0.85),
+                      quantile(block_levels(slow), 0.25) / noise, nearest_first(sites, c, kCandidates)};
+      bands_[0].set(c, fast);
+      bands_[1].set(c, slow);
+    });
     for (int c = 0; c < std::ssize(sites); ++c) {
       Measures& own = channels_[c];
       for (size_t i = 0; i < std::min(own.nearest.size(), kLikenessNeighbours) && !own.is_connected; ++i)
@@ -167,9 +173,9 @@ class Judge {
 }  // namespace
 
 std::vector<Health> judge_channels(const Excerpts& excerpts, const std::vector<Site>& sites,
-                                   const HealthRule& rule, std::vector<Health> known) {
+                                   const HealthRule& rule, std::vector<Health> known, int threads) {
   if (excerpts.channels[0].size() < kLeastSamples) return known;
-  Judge judge(excerpts, sites, rule);
+  Judge judge(excerpts, sites, rule, threads);
   std::vector<Health> health = known;
   for (int round = 0; round < kRounds; ++round) health = judge.round(health, known);
   return health;

@@ -23,6 +23,6 @@ struct HealthRule {
 
 /// Channels that have a fault in `known` keep it, and are nobody's neighbours.
 std::vector<Health> judge_channels(const Excerpts& excerpts, const std::vector<Site>& sites,
-                                   const HealthRule& rule, std::vector<Health> known);
+                                   const HealthRule& rule, std::vector<Health> known, int threads);
 
 }  // namespace dspk

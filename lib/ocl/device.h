@@ -4,6 +4,7 @@
 #include <future>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -73,6 +74,10 @@ class Device {
     return values;
   }
 
+  /// May wait for all that is queued.
+  void write(const cl::Buffer& buffer, std::span<const std::byte> bytes) {
+    if (!bytes.empty()) queue_.enqueueWriteBuffer(buffer, CL_TRUE, 0, bytes.size(), bytes.data());
+  }
   void fill(const cl::Buffer& buffer, int32_t word, int64_t bytes);
   void copy(const cl::Buffer& from, int64_t from_byte, const cl::Buffer& to, int64_t to_byte, int64_t bytes);
 
@@ -109,6 +114,18 @@ class Scratch {
       buffer_ = device.allocate(bytes);
       bytes_ = bytes;
     }
+    return buffer_;
+  }
+
+  /// For a size that varies from chunk to chunk: a GPU takes long to make or free a buffer.
+  const cl::Buffer& with_room_for(const Device& device, int64_t bytes) {
+    return at_least(device, bytes < bytes_ ? bytes : bytes + bytes / 2 + 1);
+  }
+
+  template <class T>
+  const cl::Buffer& holding(Device& device, const std::vector<T>& values) {
+    const auto bytes = std::as_bytes(std::span(values));
+    device.write(with_room_for(device, std::ssize(bytes)), bytes);
     return buffer_;
   }
 

@@ -71,6 +71,7 @@ void Source::prepare(Device& device, Fit& /*fit*/) {
 void Source::start(const Device& device, Range range, int64_t step, int64_t anchor) {
   unrequested_ = range;
   step_ = step;
+  most_rows_ = std::min(step, range.size());
   anchor_ = anchor;
   for (int slot = 0; slot < StagingRing::kSlots; ++slot) request(device);
 }
@@ -115,7 +116,7 @@ void Source::request(const Device& device) {
   const int64_t turn = turn_ + std::ssize(requested_);
   requested_.push_back(range);
   if (stream().channels.empty() && reading_.tapped_columns.empty()) return;
-  StagingRing::Slot& slot = ring_.claim(device, turn, step_ * recording_.info().frame_bytes());
+  StagingRing::Slot& slot = ring_.claim(device, turn, most_rows_ * recording_.info().frame_bytes());
   slot.task = std::async(device.transfer_policy(),
                          [this, staging = slot.staging.get(), unused = last_unpacked_, range, turn] {
                            if (unused() != nullptr) unused.wait();

@@ -49,6 +49,7 @@ class Source : public Stage {
   std::unique_ptr<Unpacker> unpacker_;
   Range unrequested_;
   int64_t step_ = 1;
+  int64_t most_rows_ = 1;  ///< Pinning memory is slow, so short reads get small buffers.
   int64_t anchor_ = 0;
   std::deque<Range> requested_;
   int64_t turn_ = 0;  ///< Of the chunk at the front.

@@ -83,7 +83,7 @@ class Averages : public Sink {
   void add(Device& device, const Work& work, const std::vector<Cutter::Start>& starts,
            const std::vector<int>& units) {
     const auto count = static_cast<int64_t>(starts.size() * size());
-    const cl::Buffer& buffer = cut_.at_least(device, round_up(count * kFloat32.bytes, 1 << 20));
+    const cl::Buffer& buffer = cut_.with_room_for(device, count * kFloat32.bytes);
     cutter_->cut(device, work.in, work.range.begin, starts, samples_, buffer);
     const std::vector<float> values = device.download<float>(buffer, count);
     for (size_t i = 0; i < units.size(); ++i) {

@@ -38,7 +38,8 @@ class Survey : public Sink {
       for (size_t c = 0; c < flat.size(); ++c) {
         if (flat[c] && health_[c].fault.empty()) health_[c].fault = "flat";
       }
-      health_ = judge_channels(take_excerpts(device, fit, stream()), stream().sites(), *rule_, health_);
+      health_ = judge_channels(take_excerpts(device, fit, stream()), stream().sites(), *rule_, health_,
+                               fit.threads());
     }
     std::map<int, Json> by_column;
     for (int c = 0; c < stream().size(); ++c) {

@@ -18,7 +18,7 @@ void Collector::add(Device& device, const Block& block, Range range, const std::
                     int length, Snippets& snippets) {
   if (starts.empty()) return;
   const int64_t size = std::ssize(starts) * length;
-  const cl::Buffer& buffer = scratch_.at_least(device, size * int64_t{sizeof(float)});
+  const cl::Buffer& buffer = scratch_.with_room_for(device, size * int64_t{sizeof(float)});
   cutter_.cut(device, block, range.begin, starts, length, buffer);
   const std::vector<float> values = device.download<float>(buffer, size);
   for (int64_t i = 0; i < std::ssize(starts); ++i) {

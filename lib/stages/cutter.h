@@ -21,13 +21,15 @@ class Cutter {
   void cut(Device& device, const Block& in, int64_t origin, const std::vector<Start>& starts, int samples,
            const cl::Buffer& out) {
     device.launch(kernel_, std::ssize(starts) * samples, in.at(origin), in.shape.stride,
-                  device.upload(starts), static_cast<int>(starts.size()), samples, lists_, reach_, out);
+                  starts_.holding(device, starts), static_cast<int>(starts.size()), samples, lists_, reach_,
+                  out);
   }
 
  private:
   int reach_;
   cl::Kernel kernel_;
   cl::Buffer lists_;
+  Scratch starts_;
 };
 
 }  // namespace dspk

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/parallel.h"
 #include "base/text.h"
 #include "dsp/habits.h"
 #include "dsp/neighbours.h"
@@ -84,11 +85,11 @@ cl::Kernel DamageFinder::kernel(Device& device, const std::string& name, int vec
 void DamageFinder::prepare(Device& device, Fit& fit) {
   const Excerpts excerpts = take_excerpts(device, fit, stream());
   std::vector<Habits> habits(stream().size());
-  for (int c = 0; c < stream().size(); ++c) {
+  in_parallel(stream().size(), fit.threads(), [&](int c) {
     const Column& column = recording_.columns[stream().channels[c].column];
     habits[c] = habits_of(excerpts, c, clip_levels(column, recording_.dtype, excerpts.channels[c]),
                           Unpacker::kLargestValue);
-  }
+  });
   compare_habits(habits);
 
   // A work-item takes a whole row, so it uses vectors on a GPU too.

@@ -34,6 +34,7 @@ Matcher::Matcher(Device& device, const Stream& stream, const PeakRule& rule, con
                  Components components)
     : sites_(stream.sites()),
       components_(std::move(components)),
+      team_(device.tuning().vector_width == 1 ? 32 : 1),
       near_(near(stream, rule)),
       reach_(widest(near_)),
       summed_reach_(widest(rule.neighbours)) {
@@ -61,6 +62,7 @@ Matcher::Matcher(Device& device, const Stream& stream, const PeakRule& rule, con
   set_templates(device, {}, 1);
 
   const Defines defines = {{"MOST_REACH", std::to_string(reach_ <= 32 ? 32 : kMostReach)},
+                           {"TEAM", std::to_string(team_)},
                            {"SIGN", std::to_string(static_cast<int>(rule.sign))},
                            {"LEAST_AMPLITUDE", fmt::format("{}f", kLeastAmplitude)},
                            {"MOST_AMPLITUDE", fmt::format("{}f", kMostAmplitude)}};
@@ -109,9 +111,9 @@ std::vector<Result> Matcher::run(Device& device, cl::Kernel& kernel, const Resid
     jobs.push_back({point.row, point.channel, static_cast<int32_t>(first - spikes.begin())});
   }
   const int64_t count = std::ssize(points) * each;
-  const cl::Buffer& results = results_.at_least(device, round_up(count * int64_t{sizeof(Result)}, 1 << 18));
-  device.launch(kernel, std::ssize(points), residual.signal.at(residual.origin), residual.signal.shape.stride,
-                device.upload(jobs), static_cast<int>(jobs.size()), device.upload(spikes),
+  const cl::Buffer& results = results_.with_room_for(device, count * int64_t{sizeof(Result)});
+  device.launch(kernel, std::ssize(points) * team_, residual.signal.at(residual.origin),
+                residual.signal.shape.stride, jobs_.holding(device, jobs), spikes_.holding(device, spikes),
                 static_cast<int>(spikes.size()), static_cast<int>(sites_.size()), reach_, near_table_, slots_,
                 scales_, templates_, shapes_, components_.span(), summed_, summed_reach_, weights_, args...,
                 results);

@@ -64,6 +64,7 @@ class Matcher {
 
   std::vector<Site> sites_;
   Components components_;
+  int team_;  ///< Work-items for a point.
   Neighbours near_;
   int reach_;
   int summed_reach_;
@@ -71,7 +72,7 @@ class Matcher {
   cl::Kernel describe_, match_, search_;
   cl::Buffer near_table_, slots_, scales_, summed_, weights_, core_table_;
   cl::Buffer filters_, shapes_, advances_, templates_, priors_, rival_starts_, rivals_;
-  Scratch results_;
+  Scratch jobs_, spikes_, results_;
 };
 
 }  // namespace dspk

@@ -67,7 +67,7 @@ class Positions : public Sink {
     const int64_t bytes = std::ssize(starts) * 2 * kFloat32.bytes;
     const auto locate = [&](const cl::Buffer& out) {
       device.launch(kernel_, ceil_div(std::ssize(starts), device.tuning().vector_width),
-                    work.in.at(work.range.begin), work.in.shape.stride, device.upload(starts),
+                    work.in.at(work.range.begin), work.in.shape.stride, starts_.holding(device, starts),
                     static_cast<int>(starts.size()), samples_, neighbours_, reach_, places_, out);
     };
     outbox_.send(device, bytes, locate, [this, offset = file_->reserve(bytes)](std::span<std::byte> data) {
@@ -87,6 +87,7 @@ class Positions : public Sink {
   int reach_ = 0;
   cl::Kernel kernel_;
   cl::Buffer neighbours_, places_;
+  Scratch starts_;
   std::unique_ptr<NpyWriter> file_;
   Outbox outbox_;  // After the file, so that its tasks end first.
 };

@@ -15,6 +15,8 @@ std::optional<Clock> Clock::resampled(Ratio ratio, int64_t phase) const {
 }
 
 int64_t Clock::nearest(int64_t sample, const Clock& other) const {
+  if (offset == other.offset && step == other.step && unit == other.unit && first == other.first)
+    return sample;
   __extension__ using Wide = __int128;
   const Wide position = Wide{first - other.first} * unit + offset + Wide{sample} * step;
   const Wide numerator = position * other.unit - Wide{other.offset} * unit;

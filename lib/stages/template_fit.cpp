@@ -116,9 +116,8 @@ Piles gather_features(Device& device, Fit& fit, const Stream& stream, Matcher& m
 
 std::vector<Template> templates_of(const Piles& piles, const Matcher& matcher, int threads) {
   std::vector<std::vector<Cluster>> found(piles.spikes.size());
-  in_parallel(std::ssize(found), threads, [&](int64_t i) {
-    found[i] = find_clusters(piles.spikes[i].features, matcher.features(static_cast<int>(i / 2)));
-  });
+  in_parallel(std::ssize(found), threads,
+              [&](int i) { found[i] = find_clusters(piles.spikes[i].features, matcher.features(i / 2)); });
   std::vector<Cluster> clusters;
   std::vector<Template> templates;
   for (int i = 0; i < std::ssize(found); ++i) {

@@ -112,7 +112,7 @@ class Troughs : public Sink {
       points.push_back({static_cast<int32_t>(peak.sample - work.range.begin), channel_of_[peak.column],
                         std::copysign(peak.is_crowded ? 0.0F : 1.0F, peak.score)});
     }
-    const cl::Buffer buffer = device.upload(points);
+    const cl::Buffer& buffer = points_.holding(device, points);
     device.launch(kernel_, std::ssize(points), work.in.at(work.range.begin), work.in.shape.stride, scales_,
                   slack_, table_, widest(neighbours_), buffer, static_cast<int>(points.size()));
     points = device.download<Point>(buffer, std::ssize(points));
@@ -165,6 +165,7 @@ class Troughs : public Sink {
   std::vector<float> noise_uv_;
   cl::Kernel kernel_;
   cl::Buffer scales_, table_;
+  Scratch points_;
   std::unique_ptr<SpikeFiles> files_;
   int64_t count_ = 0;
 };

@@ -72,7 +72,7 @@ void BlockRecording::expect(const std::vector<Range>& ranges) const {
   std::sort(blocks.begin(), blocks.end());
   blocks.erase(std::unique(blocks.begin(), blocks.end()), blocks.end());
 
-  in_parallel(std::ssize(blocks), static_cast<int64_t>(ahead_), [&](int64_t i) {
+  in_parallel(std::ssize(blocks), static_cast<int64_t>(ahead_), [&](int i) {
     throw_if_stopped();
     const Samples block = decoded(blocks[i]);
     for (const Samples& piece : pieces)
