@@ -74,9 +74,11 @@ class Device {
     return values;
   }
 
-  /// May wait for all that is queued.
-  void write(const cl::Buffer& buffer, std::span<const std::byte> bytes) {
-    if (!bytes.empty()) queue_.enqueueWriteBuffer(buffer, CL_TRUE, 0, bytes.size(), bytes.data());
+  /// Does not wait: `bytes` must stay until the event that it returns is complete.
+  cl::Event write(const cl::Buffer& buffer, std::span<const std::byte> bytes) {
+    cl::Event written;
+    queue_.enqueueWriteBuffer(buffer, CL_FALSE, 0, bytes.size(), bytes.data(), nullptr, &written);
+    return written;
   }
   void fill(const cl::Buffer& buffer, int32_t word, int64_t bytes);
   void copy(const cl::Buffer& from, int64_t from_byte, const cl::Buffer& to, int64_t to_byte, int64_t bytes);
@@ -122,16 +124,37 @@ class Scratch {
     return at_least(device, bytes < bytes_ ? bytes : bytes + bytes / 2 + 1);
   }
 
-  template <class T>
-  const cl::Buffer& holding(Device& device, const std::vector<T>& values) {
-    const auto bytes = std::as_bytes(std::span(values));
-    device.write(with_room_for(device, std::ssize(bytes)), bytes);
-    return buffer_;
-  }
-
  private:
   cl::Buffer buffer_;
   int64_t bytes_ = 0;
+};
+
+/// Sends short lists to the device, again and again, without waiting for it.
+class Mailbox {
+ public:
+  Mailbox() = default;
+  Mailbox(const Mailbox&) = delete;
+  Mailbox& operator=(const Mailbox&) = delete;
+  ~Mailbox() { wait(); }
+
+  template <class T>
+  const cl::Buffer& holding(Device& device, const std::vector<T>& values) {
+    wait();
+    const auto bytes = std::as_bytes(std::span(values));
+    bytes_.assign(bytes.begin(), bytes.end());
+    const cl::Buffer& buffer = scratch_.with_room_for(device, std::ssize(bytes));
+    if (!bytes.empty()) written_ = device.write(buffer, bytes_);
+    return buffer;
+  }
+
+ private:
+  void wait() {
+    if (written_() != nullptr) clWaitForEvents(1, &written_());
+  }
+
+  Scratch scratch_;
+  std::vector<std::byte> bytes_;
+  cl::Event written_;
 };
 
 /// One `int` that kernels update atomically.

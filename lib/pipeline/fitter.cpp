@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/stopwatch.h"
 #include "dsp/habits.h"
 #include "stages/moments.h"
 #include "stages/noise.h"
@@ -11,16 +12,20 @@ namespace {
 
 class Visitor : public Sink {
  public:
-  Visitor(const Stream& stream, std::function<void(const Work&)> visit)
-      : Sink(stream), visit_(std::move(visit)) {}
+  Visitor(const Stream& stream, int least_tiles, std::function<void(const Work&)> visit)
+      : Sink(stream), least_tiles_(least_tiles), visit_(std::move(visit)) {}
 
   std::string summary() const override { return {}; }
-  // Narrow streams come in longer blocks, since each block costs a wait for the device.
-  int64_t tile() const override { return kTile * std::max(1, 256 / Shape::stride_for(stream().size())); }
+  // Narrow streams, and the long pieces for templates, come in longer blocks, since each block costs a wait
+  // for the device.
+  int64_t tile() const override {
+    return kTile * std::max(least_tiles_, 256 / Shape::stride_for(stream().size()));
+  }
   void prepare(Device& /*device*/, Fit& /*fit*/) override {}
   void run(Device& /*device*/, const Work& work) override { visit_(work); }
 
  private:
+  int least_tiles_;
   std::function<void(const Work&)> visit_;
 };
 
@@ -62,7 +67,9 @@ void Fitter::prepare(int last_node, const std::function<void(double)>& on_stage)
   runner_.expect(expected);
   for (current_ = 0; current_ <= last_node; ++current_) {
     on_stage(static_cast<double>(current_) / static_cast<double>(chain_.nodes.size()));
+    const Stopwatch watch;
     chain_.nodes[current_].stage->prepare(device_, *this);
+    spdlog::debug("{} is ready after {:.3f} s", chain_.nodes[current_].label, watch.seconds());
   }
   runner_.expect({});
 }
@@ -122,7 +129,7 @@ const Fitter::Pieces& Fitter::pieces(int node, double factor) {
 
 void Fitter::visit(int node, int peaks, double factor, const PeakVisitor& visitor) {
   const Pieces& chosen = pieces(node, factor);
-  Visitor sink(chain_.stream(node), [&](const Work& work) {
+  Visitor sink(chain_.stream(node), peaks == kNoNode ? 1 : 4, [&](const Work& work) {
     for (auto used = first_past(chosen.used, work.range.begin);
          used != chosen.used.end() && used->begin < work.range.end; ++used)
       visitor(work.in, used->within(work.range), work.spikes);

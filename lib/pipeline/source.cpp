@@ -71,7 +71,7 @@ void Source::prepare(Device& device, Fit& /*fit*/) {
 void Source::start(const Device& device, Range range, int64_t step, int64_t anchor) {
   unrequested_ = range;
   step_ = step;
-  most_rows_ = std::min(step, range.size());
+  most_rows_ = std::min(step, std::max(range.size(), 2 * kTile));
   anchor_ = anchor;
   for (int slot = 0; slot < StagingRing::kSlots; ++slot) request(device);
 }

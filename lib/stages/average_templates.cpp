@@ -7,7 +7,7 @@ namespace {
 
 constexpr double kBeforeMs = 0.5;
 constexpr double kAfterMs = 1.5;
-constexpr double kAveraged = 40;  // About so many spikes of each template are, however long the recording.
+constexpr double kAveraged = 30;  // About so many spikes of each template are, however long the recording.
 constexpr size_t kBatch = 4096;
 
 class Averages : public Sink {
@@ -56,9 +56,12 @@ class Averages : public Sink {
   }
 
   void finish(Json& run, Warnings& /*warnings*/) override {
+    wait();
+    std::vector<float> mean(size());
     for (size_t unit = 0; unit < counts_.size(); ++unit) {
-      for (const double sum : std::span(sums_).subspan(unit * size(), size()))
-        means_.value().append_one(static_cast<float>(sum / std::max(counts_[unit], 1.0)));
+      for (size_t i = 0; i < size(); ++i)
+        mean[i] = static_cast<float>(sums_[unit * size() + i] / std::max(counts_[unit], 1.0));
+      means_.value().append<float>(mean);
       const std::vector<int>& channels = by_home_[fit_->templates[unit].home];
       for (int k = 0; k < reach_; ++k)
         channels_.value().append_one<int32_t>(k < std::ssize(channels) ? stream().channels[channels[k]].column
@@ -85,12 +88,19 @@ class Averages : public Sink {
     const auto count = static_cast<int64_t>(starts.size() * size());
     const cl::Buffer& buffer = cut_.with_room_for(device, count * kFloat32.bytes);
     cutter_->cut(device, work.in, work.range.begin, starts, samples_, buffer);
-    const std::vector<float> values = device.download<float>(buffer, count);
-    for (size_t i = 0; i < units.size(); ++i) {
-      double* sums = &sums_[units[i] * size()];
-      std::transform(sums, sums + size(), &values[i * size()], sums, std::plus());
-      ++counts_[units[i]];
-    }
+    std::vector<float> values = device.download<float>(buffer, count);
+    wait();
+    adding_ = std::async(device.transfer_policy(), [this, units, cut = std::move(values)] {
+      for (size_t i = 0; i < units.size(); ++i) {
+        double* sums = &sums_[units[i] * size()];
+        std::transform(sums, sums + size(), &cut[i * size()], sums, std::plus());
+        ++counts_[units[i]];
+      }
+    });
+  }
+
+  void wait() {
+    if (adding_.valid()) adding_.get();
   }
 
   std::shared_ptr<const TemplateFit> fit_;
@@ -102,6 +112,7 @@ class Averages : public Sink {
   Scratch cut_;
   std::vector<double> sums_, counts_;
   std::optional<NpyWriter> units_, means_, channels_;
+  std::future<void> adding_;  // Last, so that it ends first.
 };
 
 }  // namespace

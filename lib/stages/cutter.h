@@ -29,7 +29,7 @@ class Cutter {
   int reach_;
   cl::Kernel kernel_;
   cl::Buffer lists_;
-  Scratch starts_;
+  Mailbox starts_;
 };
 
 }  // namespace dspk

@@ -111,6 +111,7 @@ std::vector<Result> Matcher::run(Device& device, cl::Kernel& kernel, const Resid
     jobs.push_back({point.row, point.channel, static_cast<int32_t>(first - spikes.begin())});
   }
   const int64_t count = std::ssize(points) * each;
+  const std::lock_guard lock(device_mutex_);
   const cl::Buffer& results = results_.with_room_for(device, count * int64_t{sizeof(Result)});
   device.launch(kernel, std::ssize(points) * team_, residual.signal.at(residual.origin),
                 residual.signal.shape.stride, jobs_.holding(device, jobs), spikes_.holding(device, spikes),

@@ -1,6 +1,8 @@
 // Matches templates near single points of the signal that match_in_time() makes; see cl/templates.cl.
 #pragma once
 
+#include <mutex>
+
 #include "dsp/components.h"
 #include "dsp/odds.h"
 #include "stages/matched.h"
@@ -48,6 +50,7 @@ class Matcher {
   /// `noise` is how much more noise a template's product has than if its features were independent.
   void set_templates(Device& device, const std::vector<Template>& templates, float noise);
 
+  // Several threads may call these three at once.
   /// As [points][reach()][kComponents].
   std::vector<float> describe(Device& device, const Residual& residual, const std::vector<Point>& points);
   std::vector<Match> match(Device& device, const Residual& residual, const std::vector<Point>& points,
@@ -72,7 +75,9 @@ class Matcher {
   cl::Kernel describe_, match_, search_;
   cl::Buffer near_table_, slots_, scales_, summed_, weights_, core_table_;
   cl::Buffer filters_, shapes_, advances_, templates_, priors_, rival_starts_, rivals_;
-  Scratch jobs_, spikes_, results_;
+  std::mutex device_mutex_;
+  Mailbox jobs_, spikes_;
+  Scratch results_;
 };
 
 }  // namespace dspk

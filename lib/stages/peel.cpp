@@ -1,3 +1,4 @@
+#include "base/parallel.h"
 #include "stages/learned.h"
 #include "stages/peaks.h"
 #include "stages/peeler.h"
@@ -25,24 +26,45 @@ class Peel : public Sink {
 
   void prepare(Device& device, Fit& fit) override {
     *templates_ = fit_templates(device, fit, stream(), rule_, *spatial_);
+    threads_ = device.tuning().overlaps ? fit.threads() : 1;
   }
 
+  // One thread's bookkeeping cannot keep up with a GPU.
   void run(Device& device, const Work& work) override {
-    std::vector<Point> peaks;
-    peaks.reserve(work.spikes.size());
-    for (const Spike& peak : work.spikes)
-      peaks.push_back(
-          {static_cast<int32_t>(peak.sample - work.range.begin), channel_of_[peak.column], peak.score});
-    for (const Peeled& spike : peeler_.run(device, *templates_, work.in, work.range.begin, peaks)) {
-      const int64_t sample = work.range.begin + spike.row;
-      if (work.range.contains(sample) &&
-          is_credible(stream(), work.damage, sample, spike.score, rule_.threshold))
-        work.found.push_back({sample, stream().channels[spike.channel].column, spike.sign * spike.score,
-                              spike.unit, spike.is_crowded});
-    }
+    constexpr int64_t kPeaksEach = 2000;
+    const int64_t parts =
+        std::clamp<int64_t>(std::min(std::ssize(work.spikes) / kPeaksEach, work.rows() / kTile), 1, threads_);
+    std::vector<std::vector<Spike>> found(parts);
+    in_parallel(parts, parts, [&](int i) {
+      found[i] =
+          spikes_in(device, work,
+                    Range{work.rows() * int64_t{i} / parts, work.rows() * int64_t{i + 1} / parts}.shifted(
+                        work.range.begin));
+    });
+    for (const std::vector<Spike>& part : found)
+      work.found.insert(work.found.end(), part.begin(), part.end());
   }
 
  private:
+  std::vector<Spike> spikes_in(Device& device, const Work& work, Range range) const {
+    const Range near = range.widened(peeler_.reach());
+    std::vector<Point> peaks;
+    for (const Spike& peak : work.spikes) {
+      if (near.contains(peak.sample))
+        peaks.push_back(
+            {static_cast<int32_t>(peak.sample - range.begin), channel_of_[peak.column], peak.score});
+    }
+    std::vector<Spike> spikes;
+    for (const Peeled& spike : peeler_.run(device, *templates_, work.in, range.begin, peaks)) {
+      const int64_t sample = range.begin + spike.row;
+      if (range.contains(sample) && is_credible(stream(), work.damage, sample, spike.score, rule_.threshold))
+        spikes.push_back({sample, stream().channels[spike.channel].column, spike.sign * spike.score,
+                          spike.unit, spike.is_crowded});
+    }
+    return spikes;
+  }
+
+  int threads_ = 1;
   PeakRule rule_;
   Peeler peeler_;
   std::vector<int> channel_of_;

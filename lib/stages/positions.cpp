@@ -87,7 +87,7 @@ class Positions : public Sink {
   int reach_ = 0;
   cl::Kernel kernel_;
   cl::Buffer neighbours_, places_;
-  Scratch starts_;
+  Mailbox starts_;
   std::unique_ptr<NpyWriter> file_;
   Outbox outbox_;  // After the file, so that its tasks end first.
 };

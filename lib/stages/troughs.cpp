@@ -165,7 +165,7 @@ class Troughs : public Sink {
   std::vector<float> noise_uv_;
   cl::Kernel kernel_;
   cl::Buffer scales_, table_;
-  Scratch points_;
+  Mailbox points_;
   std::unique_ptr<SpikeFiles> files_;
   int64_t count_ = 0;
 };
