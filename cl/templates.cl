@@ -78,7 +78,7 @@ static inline int cut_patch(PATCH_PARAMETERS, Point point, int first, local floa
   return size;
 }
 
-// The matched scores of channel `c` for one octet of a patch around `centre`, as the dense stages would make them.
+// The matched scores of channel `c` for one octet of a patch around `centre`, less what lies outside the patch.
 // summed[c] lists the channels of its sums, padded with -1, and `weights` has theirs for each of the two widths.
 static inline float8 matched_scores(PATCH_PARAMETERS, int centre, int c, local float8 patch[][OCTETS], int octet) {
   float8 narrow = 0.0f, wide = 0.0f;

@@ -95,6 +95,28 @@ TEST_CASE("noise gives no templates, and under 0.05 spikes a second a channel") 
   CHECK(result.spikes().size() < 0.05 * 16 * 30);
 }
 
+TEST_CASE("with too few spikes for templates, learned finds what matched does") {
+  Signal x = noise(1, 9000, 4);
+  for (int64_t t = 200; t < x.samples; t += 400) add_spike(x, t, 0, t == 4200 ? -60 : -3.5);
+  Json chain = R"([{"op": "filter", "highpass_hz": 300}, {"op": "detect"}])"_js;
+  const Spikes learned = run(raw(x), chain).spikes();
+  chain[1]["method"] = "matched";
+  CHECK(learned == run(raw(x), chain).spikes());
+  CHECK(learned.size() > 10);
+}
+
+TEST_CASE("a signal without noise gives finite results") {
+  Signal x(4, 30'000);
+  const Spikes truth = two_neurons(x, 256, 2);
+  const Result result =
+      run(raw(x, on_a_line(4)), R"([{"op": "filter", "highpass_hz": 300}, {"op": "detect"}])"_js);
+  for (const char* name : {"spike_scores.npy", "templates.npy"}) {
+    const auto values = result.values<float>(name);
+    CHECK(std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); }));
+  }
+  CHECK(result.spikes().size() >= truth.size());
+}
+
 TEST_CASE("clusters are the neurons, and outliers do not move them") {
   constexpr int kSize = 40;
   const Signal scatter = noise(kSize, 300, 1);

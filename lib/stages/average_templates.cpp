@@ -7,7 +7,8 @@ namespace {
 
 constexpr double kBeforeMs = 0.5;
 constexpr double kAfterMs = 1.5;
-constexpr double kAveraged = 30;  // About so many spikes of each template are, however long the recording.
+constexpr double kAveraged = 25;   // About so many spikes of each template are, however long the recording.
+constexpr int kFirstAveraged = 5;  // For a template that wins far less often than it fired in the fit.
 constexpr size_t kBatch = 4096;
 
 class Averages : public Sink {
@@ -39,6 +40,7 @@ class Averages : public Sink {
     cutter_ = std::make_unique<Cutter>(device, by_home_);
     sums_.resize(fit_->templates.size() * size());
     counts_.resize(fit_->templates.size());
+    seen_.resize(fit_->templates.size());
   }
 
   void run(Device& device, const Work& work) override {
@@ -46,7 +48,7 @@ class Averages : public Sink {
     std::vector<int> units;
     for (const Spike& spike : work.spikes) {
       units_.value().append_one<int32_t>(spike.unit);
-      if (spike.unit < 0 || !is_averaged(spike)) continue;
+      if (spike.unit < 0 || (++seen_[spike.unit] > kFirstAveraged && !is_drawn(spike))) continue;
       starts.push_back({static_cast<int32_t>(spike.sample - before_ - work.range.begin),
                         fit_->templates[spike.unit].home});
       units.push_back(spike.unit);
@@ -75,7 +77,7 @@ class Averages : public Sink {
   size_t size() const { return static_cast<size_t>(samples_) * reach_; }
 
   /// By a hash of its time, so that the choice depends on no other spike.
-  bool is_averaged(const Spike& spike) const {
+  bool is_drawn(const Spike& spike) const {
     const double expected =
         fit_->templates[spike.unit].rate_hz * static_cast<double>(stream().samples) / stream().rate_hz;
     const auto chance =
@@ -110,6 +112,7 @@ class Averages : public Sink {
   int reach_ = 0;
   std::unique_ptr<Cutter> cutter_;
   Scratch cut_;
+  std::vector<int64_t> seen_;
   std::vector<double> sums_, counts_;
   std::optional<NpyWriter> units_, means_, channels_;
   std::future<void> adding_;  // Last, so that it ends first.

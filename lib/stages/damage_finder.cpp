@@ -35,8 +35,8 @@ int many_channels(const Stream& stream, double share) {
 /// The voltages from which on a column counts as clipped. `seen` are some of its values.
 std::array<float, 2> clip_levels(const Column& column, Dtype dtype, const std::vector<float>& seen) {
   constexpr double kNearly = 0.98;  // Converters clip a little short of their range.
-  double low = -INFINITY;
-  double high = INFINITY;
+  double high = std::numeric_limits<double>::infinity();
+  double low = -high;
   if (dtype.is_integer()) {
     const double span = std::ldexp(1, 8 * dtype.bytes);
     const double half = (span / 2 - 2) * std::abs(column.gain_uv) * (1 - 1e-6);

@@ -115,7 +115,8 @@ Step detect_step() {
        {"sign", type::choice({"neg", "pos", "both"}), "Which way spikes point.", "neg"},
        {"radius_um", type::number(0, 1e9), "Channels this near share a spike.", 50},
        {"exclusion_ms", type::number(0, 100),
-        "Of peaks this close in time on such channels, only the largest counts. By default 0.17, or 1 for "
+        "Of peaks this close in time on such channels, only the largest counts, unless templates tell them "
+        "apart. By default 0.17, or 1 for "
         "`both`, so "
         "that a spike's two lobes count once."},
        {"positions", type::boolean(), "Also writes where each spike's source lies, if there is geometry.",

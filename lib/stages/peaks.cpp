@@ -57,9 +57,8 @@ class Peaks : public Sink {
     auto other = std::partition_point(echoing.begin(), echoing.end(),
                                       [&](const Point& early) { return early.row < peak.row - echo_reach_; });
     for (; echo_reach_ > 0 && other != echoing.end() && other->row <= peak.row + echo_reach_; ++other) {
-      const float larger = std::abs(other->value);
-      if (std::abs(other->row - peak.row) >= echo_reach_ / 4 && larger > 2 * score &&
-          score - kEchoShare * larger < rule_.threshold &&
+      if (is_echo_of(std::abs(other->value), score, std::abs(other->row - peak.row), echo_reach_,
+                     rule_.threshold) &&
           std::binary_search(near.begin(), near.end(), other->channel)) {
         return true;
       }
@@ -74,6 +73,11 @@ class Peaks : public Sink {
 };
 
 }  // namespace
+
+bool is_echo_of(float larger, float score, int distance, int ringing, double threshold) {
+  return larger >= kLeastEchoing && larger > 2 * score && distance >= ringing / 4 &&
+         score - kEchoShare * larger < threshold;
+}
 
 bool is_credible(const Stream& stream, const std::vector<Range>& damage, int64_t sample, float score,
                  double threshold) {

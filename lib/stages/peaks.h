@@ -7,6 +7,10 @@
 
 namespace dspk {
 
+/// Whether `score` passes the threshold only on a lobe of the `larger` one, which is `distance` samples away
+/// and within the filter's `ringing`.
+bool is_echo_of(float larger, float score, int distance, int ringing, double threshold);
+
 /// False for a score near `damage`, or too weak for how close it lies to the stream's ends.
 bool is_credible(const Stream& stream, const std::vector<Range>& damage, int64_t sample, float score,
                  double threshold);

@@ -1,5 +1,7 @@
 #include "stages/peeler.h"
 
+#include "stages/peaks.h"
+
 namespace dspk {
 namespace {
 
@@ -34,6 +36,7 @@ void sort_by_row(std::vector<Item>& items) {
 Peeler::Peeler(const Stream& stream, PeakRule rule)
     : rule_(std::move(rule)),
       influence_(template_reach(stream) + kPatchRows),
+      ringing_(stream.samples_in(stream.ringing_ms)),
       overlap_(std::clamp(stream.samples_in(0.5), 1, kPatchRows)),
       together_(std::clamp(stream.samples_in(0.1), 1, overlap_)) {
   for (const Site& site : stream.sites()) {
@@ -47,8 +50,8 @@ Peeler::Peeler(const Stream& stream, PeakRule rule)
 int Peeler::reach() const {
   const int accepting = overlap_ + kMostLate;
   const int searching = influence_ + kPatchRows / 2 + together_;
-  return kRounds * accepting + (kRounds - 1) * searching + influence_ + overlap_ + rule_.exclusion +
-         2 * together_;
+  return kRounds * accepting + (kRounds - 1) * searching + influence_ + overlap_ +
+         std::max(rule_.exclusion, ringing_) + 2 * together_;
 }
 
 int Peeler::strays() { return kRounds * (kMostLate + kPatchRows / 2) + kPatchRows; }
@@ -122,10 +125,9 @@ std::vector<Point> Peeler::accept(Device& device, const TemplateFit& fit, Matche
     const Template& best = fit.templates[offer->match.unit];
     const int quarter = 4 * offer->row + offer->match.late;
     Candidate& own = *offer->candidate;
-    own = {{own.row, best.home, offer->match.unit, std::sqrt(offer->match.gain) - fit.penalties.of_template,
-            best.sign},
-           own.first_score,
-           false};
+    const float score = std::max(std::sqrt(offer->match.gain) - fit.penalties.of_template,
+                                 std::min(own.score, own.first_score));
+    own = {{own.row, best.home, offer->match.unit, score, best.sign}, own.first_score, false};
     residual.spikes.push_back({quarter, own.unit, own.channel, offer->match.amplitude});
     accepted.push_back({(quarter + 2) >> 2, own.channel});
   }
@@ -216,7 +218,7 @@ void Peeler::doubt_followers(Device& device, const TemplateFit& fit, const Match
   for (size_t k = 0; k < doubted.size(); ++k) candidates[doubted[k]].score = scores[k];
 }
 
-// Generic spikes are not taken off, so among them the exclusion holds.
+// Generic spikes are not taken off, so among them the exclusion holds. Nor may they be a filter's ringing.
 std::vector<Peeled> Peeler::survivors(const Candidates& candidates) const {
   std::vector<Peeled> high;
   std::copy_if(candidates.begin(), candidates.end(), std::back_inserter(high),
@@ -228,6 +230,11 @@ std::vector<Peeled> Peeler::survivors(const Candidates& candidates) const {
     bool is_beaten = false;
     for_each_near(high, i, own.unit < 0 ? rule_.exclusion : -1, [&](const Peeled& other) {
       is_beaten = is_beaten || (other.unit < 0 && beats(other, other.score, own, own.score) &&
+                                std::binary_search(near.begin(), near.end(), other.channel));
+    });
+    for_each_near(high, i, own.unit < 0 && ringing_ > 0 ? ringing_ : -1, [&](const Peeled& other) {
+      is_beaten = is_beaten || (is_echo_of(other.score, own.score, std::abs(other.row - own.row), ringing_,
+                                           rule_.threshold) &&
                                 std::binary_search(near.begin(), near.end(), other.channel));
     });
     if (!is_beaten) kept.push_back(own);

@@ -52,8 +52,9 @@ class Peeler {
   PeakRule rule_;
   std::vector<Place> places_;
   int influence_;  ///< Samples within which taking a spike off changes a patch.
-  int overlap_;    ///< Samples within which spikes are rivals.
-  int together_;   ///< Samples within which they are as one.
+  int ringing_;
+  int overlap_;   ///< Samples within which spikes are rivals.
+  int together_;  ///< Samples within which they are as one.
 };
 
 }  // namespace dspk

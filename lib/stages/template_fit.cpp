@@ -31,17 +31,25 @@ std::vector<Point> points_of(std::span<const Spike> peaks, Range range, int marg
   return points;
 }
 
-std::optional<Components> fit_components(Device& device, Fit& fit, const Stream& stream,
-                                         const Neighbours& near, const SpatialFit& spatial) {
+struct FirstLook {
+  std::optional<Components> components;  ///< None where there are too few clear spikes.
+  double peak_rate_hz = 0;
+};
+
+FirstLook fit_components(Device& device, Fit& fit, const Stream& stream, const Neighbours& near,
+                         const SpatialFit& spatial) {
   constexpr size_t kChannelsEach = 4;
   const int reach = template_reach(stream);
   const std::vector<int> channel_of = stream.channel_of_column();
   Collector collector(device, reciprocals(spatial.noise), fit.samples());
+  FirstLook look;
   Snippets spikes;
   Snippets background;
   fit.visit_peaks(1, [&](const Block& block, Range range, std::span<const Spike> peaks) {
     std::vector<Cutter::Start> starts;
     std::vector<float> scores;
+    look.peak_rate_hz += static_cast<double>(points_of(peaks, range, 0, kLearningScore, channel_of).size()) *
+                         stream.rate_hz / static_cast<double>(fit.samples());
     const std::vector<Point> clear = points_of(peaks, range, reach, kClearScore, channel_of);
     for (const Point& peak : collector.thinned(clear, range, kSpikeSnippets / kChannelsEach)) {
       for (size_t k = 0; k < std::min(kChannelsEach, near[peak.channel].size()); ++k) {
@@ -55,12 +63,13 @@ std::optional<Components> fit_components(Device& device, Fit& fit, const Stream&
     }
     collector.add_background(device, block, range, kBackgroundSnippets, 8 * kPatchRows, background);
   });
-  if (spikes.size() < kEnoughSnippets) return std::nullopt;
+  if (spikes.size() < kEnoughSnippets) return look;
   const auto has_spike = [](const std::vector<float>& snippet) {
     return std::any_of(snippet.begin(), snippet.end(), [](float x) { return std::abs(x) > kLearningScore; });
   };
   if (!std::all_of(background.begin(), background.end(), has_spike)) std::erase_if(background, has_spike);
-  return learn_components(spikes, background, std::clamp(stream.samples_in(0.8), 12, kPatchRows));
+  look.components = learn_components(spikes, background, std::clamp(stream.samples_in(0.8), 12, kPatchRows));
+  return look;
 }
 
 /// The features of an even share of the spikes of one channel and sign.
@@ -165,13 +174,13 @@ TemplateFit fit_templates(Device& device, Fit& fit, const Stream& stream, const 
   const Neighbours near = Matcher::near(stream, rule);
   if (widest(near) > Matcher::kMostReach || stream.rate_hz > kMostRateHz) {
     fit.warnings().add(
-        "detect learns no templates above {} Hz, or where a spike spans more than {} channels; it finds what "
-        "matched would",
+        "detect learns no templates above {} Hz, or where more than {} channels lie within 100 µm or "
+        "radius_um of one",
         kMostRateHz, Matcher::kMostReach);
     return {.penalties = penalties_for({}, 1, INFINITY, stream.size())};
   }
-  const std::optional<Components> components = fit_components(device, fit, stream, near, spatial);
-  if (!components) return {.penalties = penalties_for({}, 1, 0, stream.size())};
+  const auto [components, first_rate_hz] = fit_components(device, fit, stream, near, spatial);
+  if (!components) return {.penalties = penalties_for({}, 1, first_rate_hz, stream.size())};
   TemplateFit result{std::make_unique<Matcher>(device, stream, rule, spatial, *components)};
   const Piles piles = gather_features(device, fit, stream, *result.matcher);
   result.templates = templates_of(piles, *result.matcher, fit.threads());
