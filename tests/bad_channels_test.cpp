@@ -55,7 +55,8 @@ TEST_CASE("the good channels are kept where most are bad") {
       for (int c = good; c < channels; ++c) mix_in(x, c, 0, size);
       const Reasons found =
           reasons(run(raw(x, on_a_line(channels)), R"([{"op": "bad_channels"}, {"op": "save"}])"_js));
-      INFO(size, " on all but ", good, " of ", channels);
+      const std::string which = fmt::format("{} on all but {} of {}", size, good, channels);
+      INFO(which);
       // One live wire has nothing to vouch for it, so beside louder ones it may be taken for dead.
       if (good > 1 || size < 10) CHECK((found.empty() || found.begin()->first == good));
       if (good > 1) CHECK(found.size() == channels - good);
