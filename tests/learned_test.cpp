@@ -51,6 +51,14 @@ TEST_CASE("spikes that overlap are told apart, with the same bytes at any chunk 
         doctest::Approx(-20).epsilon(0.1));
 }
 
+TEST_CASE("peaks so dense that all touch, and several threads share them, still give the same bytes") {
+  Signal x = noise(5, 90'000, 1);
+  two_neurons(x, 70, 12);
+  const Result result = run_every_way(raw(x, on_a_line(5)), R"([{"op": "detect", "threshold": 1}])"_js);
+  CHECK(result.run["templates"] >= 2);
+  CHECK(result.spikes().size() > 4000);
+}
+
 TEST_CASE("learned detection runs on a small input" * doctest::test_suite("small")) {
   Signal x = noise(4, 1500, 1);
   const Spikes truth = two_neurons(x, 90, 2);
