@@ -11,8 +11,9 @@
 namespace dspk {
 namespace {
 
-void open_and_read(const Json& named) {
-  for (Json& input : find_recordings(named, {}, Streams::all)) {
+void open_and_read(Json named) {
+  named["band"] = "all";
+  for (Json& input : find_recordings(named, {})) {
     Warnings warnings(Warnings::kUnspoken);
     const std::unique_ptr<Recording> recording = open_recording(input, {}, 1, warnings);
     json_line(describe(recording->info()));
