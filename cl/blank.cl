@@ -22,6 +22,7 @@ KERNEL void find_signs(global const float* restrict in, long in_at, int rows, in
   in += in_at + t * stride;
   intv not_finite = 0, clipped = 0, stuck = 0, jumped = 0;
   for (int c = 0; c < width; c += VW) {
+    FORESEE(in + c + 2 * stride);
     const floatv x = load(in + c);
     if (CHECKS) not_finite |= !(fabs(x) <= LIMIT);
     clipped |= x <= load(limits + c) | x >= load(limits + width + c);

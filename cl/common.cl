@@ -36,12 +36,43 @@ typedef VECTOR(int) intv;
 static inline floatv load(global const float* pointer) { return *(global const floatv*)pointer; }
 static inline void store(global float* pointer, floatv value) { *(global floatv*)pointer = value; }
 
+// A signal narrower than a vector still fills it: PART lanes are its channels, and FOLDS parts come from other rows.
+#ifndef PART
+#define PART VW
+#endif
+#define FOLDS (VW / PART)
+#if PART == 1
+typedef float Part;
+#else
+typedef PASTE(float, PART) Part;
+#endif
+typedef union {
+  floatv whole;
+  Part parts[FOLDS];
+} Folded;
+
+static inline floatv load_parts(global const float* pointer, const long* offsets) {
+  Folded value;
+  UNROLL for (int i = 0; i < FOLDS; ++i) value.parts[i] = *(global const Part*)(pointer + offsets[i]);
+  return value.whole;
+}
+static inline void store_parts(global float* pointer, const long* offsets, floatv whole) {
+  const Folded value = {whole};
+  UNROLL for (int i = 0; i < FOLDS; ++i) *(global Part*)(pointer + offsets[i]) = value.parts[i];
+}
+
+#define LINE 16  // Floats in a CPU's cache line.
+
 // A CPU does not foresee loads that each lie on another page. PoCL's own prefetch() does nothing.
 #if VW > 1 && (defined(__x86_64__) || defined(__aarch64__))
 #define FORESEE(pointer) __builtin_prefetch((const void*)(size_t)(pointer))
 #else
 #define FORESEE(pointer)
 #endif
+
+// For work-items that each take `rows` rows of one vector: together they ask for the rows at `block`, in order.
+#define FORESEE_SHARE(block, channel, rows) \
+  UNROLL for (int i = 0; i < (rows)*VW; i += LINE * sizeof(float) / sizeof(*(block))) FORESEE((block) + (channel) * (rows) + i)
 
 typedef struct {
   long row;
@@ -50,9 +81,9 @@ typedef struct {
 
 // The first row and channel of this work-item, where each has `rows_each` rows of one vector.
 static inline Item this_item(int width, int rows_each) {
-  const uint vectors = width / VW;
+  const uint vectors = width / PART;
   const uint id = get_global_id(0);
-  const Item item = {(long)(id / vectors) * rows_each, id % vectors * VW};
+  const Item item = {(long)(id / vectors) * rows_each, id % vectors * PART};
   return item;
 }
 

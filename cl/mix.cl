@@ -9,7 +9,10 @@ KERNEL void mix_channels(global const float* restrict in, long in_at, global flo
   if (item.row >= rows) return;
   const long step = stride;
   in += in_at + item.row * step;
-  out += out_at + item.row * step + item.channel;
+  out += out_at + item.row * step;
+  FORESEE_SHARE(in + OUTPUTS * step, item.channel, OUTPUTS);
+  FORESEE_SHARE(out + OUTPUTS * step, item.channel, OUTPUTS);
+  out += item.channel;
 
   floatv sums[OUTPUTS][SETS];
   UNROLL for (int r = 0; r < OUTPUTS; ++r) {

@@ -1,19 +1,34 @@
+#define DIGITS 256
+
 // medians[c] = the lower median over `rows` rows of |in[t,c]|. Magnitudes sort as their bits do, so the median is
-// built exactly, from its highest bit down.
+// built exactly, a byte at a time, from a count of the values that begin as it does.
 // Grid: a work-item for each vector.
 LONG_KERNEL void median_magnitude(global const float* restrict in, long in_at, int rows, int width, int stride,
-                             global float* restrict medians) {
+                                  global int* restrict medians) {
   const int channel = get_global_id(0) * VW;
   if (channel >= width) return;
   in += in_at + channel;
-  intv median = 0;
-  for (int bit = 30; bit >= 0; --bit) {
-    const intv trial = median | 1 << bit;
-    intv below = 0;
-    _Pragma("unroll 16") for (long t = 0; t < rows; ++t) {
-      below += (VECTOR(as_int)(fabs(load(in + t * stride))) < trial) & 1;
-    }
-    median = below <= (rows - 1) / 2 ? trial : median;
+  medians += channel;
+  int ranks[VW];
+  for (int lane = 0; lane < VW; ++lane) {
+    ranks[lane] = (rows - 1) / 2;
+    medians[lane] = 0;
   }
-  store(medians + channel, VECTOR(as_float)(median));
+  for (int shift = 24; shift >= 0; shift -= 8) {
+    int counts[VW][DIGITS + 1] = {0};  // The last is for all other values.
+    const intv known = LOAD(medians) >> shift;
+    _Pragma("unroll 4") for (long t = 0; t < rows; ++t) {
+      FORESEE(in + (t + 24) * stride);
+      const intv digit = VECTOR(as_int)(fabs(load(in + t * stride))) >> shift ^ known;
+      if (!ANY(digit < DIGITS)) continue;
+      int digits[VW];
+      STORE(digits, min(digit, DIGITS));
+      UNROLL for (int lane = 0; lane < VW; ++lane) ++counts[lane][digits[lane]];
+    }
+    for (int lane = 0; lane < VW; ++lane) {
+      int digit = 0;
+      while (ranks[lane] >= counts[lane][digit]) ranks[lane] -= counts[lane][digit++];
+      medians[lane] |= digit << shift;
+    }
+  }
 }

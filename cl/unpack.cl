@@ -9,7 +9,10 @@ KERNEL void unpack(global const STORED* restrict in, long in_at, global float* r
   const Item item = this_item(width, rows_each);
   if (item.row >= rows) return;
   in += in_at + item.row * row_step;
-  out += out_at + item.row * stride + item.channel;
+  out += out_at + item.row * stride;
+  FORESEE_SHARE(out + rows_each * stride, item.channel, ROWS);
+  out += item.channel;
+  if (column_step == 1) FORESEE_SHARE(in + 2 * rows_each * row_step, item.channel, ROWS);
   columns += item.channel;
   const VECTOR(WIDE) zeros = CONVERT(WIDE, load(zero + item.channel));
   const floatv gains = load(gain + item.channel);

@@ -5,7 +5,11 @@ KERNEL void cut(global const float* restrict in, long in_at, int stride, global 
   const uint id = get_global_id(0);
   if (id / samples >= count) return;
   const int2 start = starts[id / samples];
-  in += in_at + (start.x + (long)(id % samples)) * stride;
+  in += in_at + (long)(id % samples) * stride;
+  const int2 next = starts[min((int)(id / samples) + 1, count - 1)];
+  FORESEE(in + (long)next.x * stride + neighbours[next.y * reach]);
+  FORESEE(in + (long)next.x * stride + neighbours[next.y * reach + reach - 1]);
+  in += (long)start.x * stride;
   neighbours += start.y * reach;
   out += (long)id * reach;
   for (int k = 0; k < reach; ++k) out[k] = neighbours[k] < 0 ? 0.0f : in[neighbours[k]];

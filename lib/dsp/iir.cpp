@@ -105,9 +105,9 @@ std::vector<DeltaSection> delta_form(const Cascade& cascade) {
     sections.push_back({.pivot = rounded(pivot),
                         .a1 = rounded((pivot - poles[0]) + (pivot - poles[1])),
                         .a2 = rounded((pivot - poles[0]) * (pivot - poles[1])),
-                        .b0 = rounded(gain),
-                        .b1 = rounded(gain * ((pivot - zeros[0]) + (pivot - zeros[1]))),
-                        .b2 = rounded(gain * (pivot - zeros[0]) * (pivot - zeros[1]))});
+                        .gain = rounded(gain),
+                        .b1 = rounded(pivot * (1.0 - zeros[0] * zeros[1])),
+                        .b2 = rounded(pivot * (pivot - zeros[0]) * (pivot - zeros[1]))});
   }
   return sections;
 }
@@ -118,8 +118,8 @@ double rounding_error(const Cascade& cascade) {
     Complex product = 1;
     for (const DeltaSection& s : rounded) {
       const Complex d = on_circle(frequency) - double{s.pivot};
-      product *=
-          ((double{s.b0} * d + double{s.b1}) * d + double{s.b2}) / ((d + double{s.a1}) * d + double{s.a2});
+      product *= double{s.gain} * ((d + double{s.b1}) * d + double{s.b2} * on_circle(frequency)) /
+                 ((d + double{s.a1}) * d + double{s.a2});
     }
     return std::abs(product - response(cascade, frequency));
   };

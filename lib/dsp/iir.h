@@ -31,11 +31,11 @@ std::complex<double> response(const Cascade& cascade, double frequency);
 /// Samples after which the filter has forgotten its start, to one part in a million.
 double settling_samples(const Cascade& cascade);
 
-/// A section as (b0 d² + b1 d + b2) / (d² + a1 d + a2), where d = z - pivot and the pivot is whichever of 1
-/// and -1 lies nearer the poles. Polynomials in z lose poles near the pivot to rounding; these keep them in
-/// float32.
+/// A section as gain (d² + b1 d + b2 z) / (d² + a1 d + a2), where d = z - pivot and the pivot is whichever of
+/// 1 and -1 lies nearer the poles. Polynomials in z lose poles near the pivot to rounding; these keep them in
+/// float32. In most of Butterworth's sections, b1 or b2 or both are 0.
 struct DeltaSection {
-  float pivot, a1, a2, b0, b1, b2;
+  float pivot, a1, a2, gain, b1, b2;
 };
 std::vector<DeltaSection> delta_form(const Cascade& cascade);
 

@@ -11,6 +11,11 @@
 #include "base/error.h"
 
 namespace dspk {
+namespace {
+
+constexpr int64_t kCachedBytes = 64 << 20;
+
+}  // namespace
 
 File::File(std::filesystem::path path, int flags)
     : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
@@ -51,8 +56,12 @@ void File::write(std::span<const std::byte> bytes, int64_t offset) const {
   while (!bytes.empty()) {
     const ssize_t count = ::pwrite(descriptor_, bytes.data(), bytes.size(), offset);
     if (count < 0) fail("write");
-    // Only a hint: the disk starts now, so that sync() has little left to wait for.
+    // Only hints. The disk starts now, so that sync() has little left to wait for; and what it has finished
+    // leaves the cache, whose pages are then used again.
     if (count >= 1 << 16) ::sync_file_range(descriptor_, offset, count, SYNC_FILE_RANGE_WRITE);
+    if (const int64_t end = (offset + count) / kCachedBytes * kCachedBytes;
+        end > offset && end >= 2 * kCachedBytes)
+      ::posix_fadvise(descriptor_, 0, end - kCachedBytes, POSIX_FADV_DONTNEED);
     bytes = bytes.subspan(count);
     offset += count;
   }

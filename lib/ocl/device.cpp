@@ -1,10 +1,30 @@
 #include "ocl/device.h"
 
+#include <sys/mman.h>
+
+#include <cstdlib>
+
 #include "base/error.h"
 #include "base/range.h"
 #include "base/text.h"
 
 namespace dspk {
+namespace {
+
+constexpr int64_t kHugePage = 2 << 20;
+
+// A kernel that walks down a column would otherwise meet a new page every few rows.
+cl::Buffer on_huge_pages(const cl::Context& context, cl_mem_flags flags, int64_t bytes) {
+  const auto size = static_cast<size_t>(round_up(bytes, kHugePage));
+  std::unique_ptr<void, decltype(&std::free)> memory(std::aligned_alloc(kHugePage, size), &std::free);
+  if (!memory) throw std::bad_alloc();
+  madvise(memory.get(), size, MADV_HUGEPAGE);  // Only a hint.
+  cl::Buffer buffer(context, flags | CL_MEM_USE_HOST_PTR, static_cast<size_t>(bytes), memory.get());
+  buffer.setDestructorCallback([](cl_mem /*buffer*/, void* owned) { std::free(owned); }, memory.release());
+  return buffer;
+}
+
+}  // namespace
 
 Tuning tuning_for(const DeviceInfo& info) {
   if (info.type != "cpu") return Tuning::gpu();
@@ -49,6 +69,7 @@ cl::Buffer Device::allocate(int64_t bytes, cl_mem_flags flags) const {
         "a buffer of {} is needed, but {} allows {}; lower --chunk-s, or resample before a very slow filter",
         size_text(static_cast<double>(bytes)), info_.name, size_text(static_cast<double>(most)));
   }
+  if (tuning_.shares_memory && bytes >= kHugePage / 2) return on_huge_pages(context_, flags, bytes);
   return {context_, flags, static_cast<size_t>(bytes)};
 }
 

@@ -10,8 +10,9 @@ namespace {
 
 constexpr int64_t kMaxChunkValues = int64_t{1}
                                     << 28;  // So that kernels can count a chunk's values in an int.
-constexpr int64_t kSlideRows = 256;  // Room for a window to slide in, and for stages that wait for spikes.
-constexpr int64_t kLeastRows = 256;  // Smaller chunks save no memory worth the time.
+constexpr int64_t kSlideRows = 256;   // Room for a window to slide in, and for stages that wait for spikes.
+constexpr int64_t kLeastRows = 256;   // Smaller chunks save no memory worth the time.
+constexpr int64_t kNoiseSamples = 4;  // That the fit of whiten and detect holds at once.
 constexpr int64_t kDriverBytes = 150 << 20;  // PoCL with LLVM loaded, and the program itself.
 
 ChunkPlan plan_for(const Chain& chain, const Tuning& tuning, int64_t chunk) {
@@ -34,7 +35,8 @@ ChunkPlan plan_for(const Chain& chain, const Tuning& tuning, int64_t chunk) {
           std::max(margins[node.input], stage.needs({0, std::min(stage.tile(), samples)}).size());
     }
     if (chain.lowest_learning_rate_hz) {
-      fit_bytes = std::max(fit_bytes, 2 * shape.bytes(std::min(NoiseSample::most_rows(shape), samples)));
+      fit_bytes =
+          std::max(fit_bytes, kNoiseSamples * shape.bytes(std::min(NoiseSample::most_rows(shape), samples)));
     }
   }
   for (size_t i = plan.nodes.size(); i-- > 0;) {

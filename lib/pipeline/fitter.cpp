@@ -5,7 +5,6 @@
 #include "base/stopwatch.h"
 #include "dsp/habits.h"
 #include "stages/moments.h"
-#include "stages/noise.h"
 
 namespace dspk {
 namespace {
@@ -146,12 +145,45 @@ void Fitter::visit(int node, const std::function<void(const Block&, Range)>& vis
         [&](const Block& block, Range range, std::span<const Spike> /*peaks*/) { visitor(block, range); });
 }
 
+// Running the stages before is most of a visit's cost, so it takes on its way the sample that later steps
+// want.
+void Fitter::visit(const std::function<void(const Block&, Range)>& visitor) {
+  const bool is_raw = input() == chain_.nodes[current_].raw;
+  if (is_raw || sample_by_node_.contains(input())) return visit(input(), visitor);
+  visit_and_sample(visitor);
+}
+
+void Fitter::visit_and_sample(const std::function<void(const Block&, Range)>& visitor) {
+  NoiseSampler sampler(device_, Shape(chain_.stream(input()).size(), device_.tuning()), samples());
+  visit(input(), [&](const Block& block, Range range) {
+    sampler.add(device_, block, range);
+    visitor(block, range);
+  });
+  sample_by_node_[input()] = sampler.sample();
+}
+
+const NoiseSample& Fitter::sample() {
+  if (sample_by_node_.contains(input())) return sample_by_node_[input()];
+  const Node& maker = chain_.nodes[input()];
+  if (const auto before = sample_by_node_.find(maker.input);
+      maker.stage->is_row_wise() && before != sample_by_node_.end()) {
+    const auto& [in, range] = before->second;
+    const Block out = Block::allocate(device_, in.shape, range.size());
+    std::vector<Spike> no_spikes;
+    std::vector<Range> no_damage;
+    maker.stage->run(device_, {range, in, out, {}, no_spikes, {}, no_damage});
+    return sample_by_node_[input()] = {out, range};
+  }
+  visit_and_sample([](const Block& /*block*/, Range /*range*/) {});
+  return sample_by_node_[input()];
+}
+
 const std::vector<float>& Fitter::noise() {
   std::vector<float>& noise = noise_by_node_[input()];
   if (!noise.empty()) return noise;
   const Stream& stream = chain_.stream(input());
   const std::vector<bool> is_flat = flat();
-  noise = NoiseSample::take(device_, *this, Shape(stream.size(), device_.tuning())).levels(device_);
+  noise = sample().levels(device_);
   for (size_t c = 0; c < noise.size(); ++c) {
     // Where most samples round to the same count, the median says less than the rounding itself adds.
     const auto rounding = static_cast<float>(stream.channels[c].count_uv / std::sqrt(12));

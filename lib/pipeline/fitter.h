@@ -4,6 +4,7 @@
 #include <map>
 
 #include "pipeline/runner.h"
+#include "stages/noise.h"
 
 namespace dspk {
 
@@ -33,12 +34,13 @@ class Fitter : private Fit {
     std::vector<Range> used;  ///< The parts of them that are far enough from damage.
   };
 
-  void visit(const std::function<void(const Block&, Range)>& visitor) override { visit(input(), visitor); }
+  void visit(const std::function<void(const Block&, Range)>& visitor) override;
   void visit_peaks(double factor, const PeakVisitor& visitor) override {
     visit(input(), chain_.nodes[current_].spike_input, factor, visitor);
   }
   int threads() const override { return threads_; }
   int64_t samples() override { return total_size(pieces(input(), 1).used); }
+  const NoiseSample& sample() override;
   const std::vector<float>& noise() override;
   std::vector<bool> flat() override;
   File create(const std::string& name) override;
@@ -50,6 +52,7 @@ class Fitter : private Fit {
   std::vector<Range> undamaged(int node, Range piece);
   const Pieces& pieces(int node, double factor);
   void visit(int node, int peaks, double factor, const PeakVisitor& visitor);
+  void visit_and_sample(const std::function<void(const Block&, Range)>& visitor);
   std::vector<bool> flat_columns(int node);
   void visit(int node, const std::function<void(const Block&, Range)>& visitor);
 
@@ -60,6 +63,7 @@ class Fitter : private Fit {
   double seconds_;
   int threads_;
   int current_ = 0;
+  std::map<int, NoiseSample> sample_by_node_;
   std::map<int, std::vector<float>> noise_by_node_;
   std::map<int, std::vector<bool>> flat_columns_by_node_;
   std::map<std::pair<int, int64_t>, Pieces> pieces_by_node_;     ///< And by the samples wanted.

@@ -9,7 +9,7 @@
 namespace dspk {
 
 /// Rows that every signal buffer has beyond those in use.
-inline constexpr int64_t kSpareRows = 32;
+constexpr int64_t spare_rows(int stride) { return std::max(32, 256 / stride); }
 
 struct Shape {
   int channels = 0;
@@ -32,6 +32,9 @@ struct Shape {
     const auto lines = static_cast<int>(ceil_div(channels, kLine));
     return (lines >= 8 ? lines | 1 : lines) * kLine;
   }
+
+  /// How many stretches of its rows fit side by side in one of the device's vectors.
+  int folds(const Tuning& tuning) const { return tuning.vector_width / vector_width; }
 
   int64_t bytes(int64_t rows) const { return rows * stride * int64_t{sizeof(float)}; }
   /// Work-items for `rows` rows, where each takes `rows_each` rows of one vector.
@@ -56,7 +59,7 @@ struct Block {
 
   /// Zeroed, so that padding and spare rows never hold a NaN or a denormal.
   static Block allocate(Device& device, const Shape& shape, int64_t rows) {
-    const int64_t bytes = shape.bytes(rows + kSpareRows);
+    const int64_t bytes = shape.bytes(rows + spare_rows(shape.stride));
     Block block{device.allocate(bytes), shape};
     device.fill(block.buffer, 0, bytes);
     return block;

@@ -5,11 +5,12 @@
 namespace dspk {
 namespace {
 
-constexpr int64_t kBatch = 16;            // cl/filter.cl takes rows in multiples of this.
+constexpr int64_t kBatch = 32;            // cl/filter.cl takes rows in multiples of this.
 constexpr double kMaxSettling = 1 << 24;  // Samples.
 constexpr int64_t kCompensatedAbove =
     20000;  // Samples of settling. Quicker filters hold up in plain float32.
 constexpr double kMaxRoundingError = 2e-4;
+constexpr double kLeastJointGain = 1e-6;  // With less, unscaled values could overflow.
 
 class Filter : public Stage {
  public:
@@ -34,28 +35,53 @@ class Filter : public Stage {
   }
 
   void prepare(Device& device, Fit& /*fit*/) override {
-    const std::vector<DeltaSection> sections = delta_form(cascade_);
-    unsigned mirrored = 0;
-    for (size_t i = 0; i < sections.size(); ++i) mirrored |= (sections[i].pivot < 0 ? 1U : 0U) << i;
-    kernel_ = device.kernel("filter", "filter", shape(device.tuning()).vector_width,
-                            {{"SECTIONS", std::to_string(sections.size())},
-                             {"MIRRORED", std::to_string(mirrored)},
-                             {"COMPENSATED", warm_ > kCompensatedAbove ? "1" : "0"},
+    std::vector<DeltaSection> sections = delta_form(cascade_);
+    const auto mask = [&](auto holds) {
+      unsigned bits = 0;
+      for (size_t i = 0; i < sections.size(); ++i) bits |= (holds(sections[i]) ? 1U : 0U) << i;
+      return std::to_string(bits);
+    };
+    double gain = 1;
+    for (const Section& section : cascade_) gain *= section.gain;
+    const bool scales_each = gain < kLeastJointGain;
+    if (!scales_each) sections.back().gain = static_cast<float>(gain);
+    const Tuning& tuning = device.tuning();
+    kernel_ = device.kernel("filter", "filter", tuning.vector_width,
+                            {{"PART", std::to_string(shape(tuning).vector_width)},
+                             {"VECTORS", std::to_string(vectors_each(tuning))},
+                             {"SECTIONS", std::to_string(sections.size())},
+                             {"MIRRORED", mask([](const DeltaSection& s) { return s.pivot < 0; })},
+                             {"HAS_B1", mask([](const DeltaSection& s) { return std::abs(s.b1) > 1e-12; })},
+                             {"HAS_B2", mask([](const DeltaSection& s) { return s.b2 != 0; })},
+                             {"SCALES_EACH", scales_each ? "1" : "0"},
+                             {"COMPENSATED", is_compensated() ? "1" : "0"},
                              {"ZERO_PHASE", zero_phase_ ? "1" : "0"}});
     sections_ = device.upload(sections);
   }
 
   void run(Device& device, const Work& work) override {
     const Shape& shape = work.out.shape;
-    const auto rows = static_cast<int>(round_up(work.rows(), kBatch));
     const auto dc_gain = static_cast<float>(std::round(response(cascade_, 0).real()));  // Always 0 or 1.
-    device.launch(kernel_, shape.items(rows, tile()), work.in.at(work.range.begin),
-                  work.out.at(work.range.begin), rows, shape.width, shape.stride, sections_,
-                  static_cast<int>(tile()), static_cast<int>(warm_), dc_gain,
-                  spare_.at_least(device, own_bytes(device.tuning(), rows)));
+    const int strands_each = vectors_each(device.tuning()) * shape.folds(device.tuning());
+    const cl::Buffer& spare = spare_.at_least(device, own_bytes(device.tuning(), work.rows()));
+    // The stream's last tile may be shorter.
+    const int64_t middle = round_down(work.range.end, tile());
+    for (const Range part : {Range{work.range.begin, middle}, Range{middle, work.range.end}}) {
+      const int64_t strands = shape.items(part.size(), tile());
+      device.launch(kernel_, ceil_div(strands, strands_each), work.in.at(part.begin), work.out.at(part.begin),
+                    static_cast<int>(strands), shape.width, shape.stride, sections_,
+                    static_cast<int>(std::min(tile(), round_up(part.size(), kBatch))),
+                    static_cast<int>(warm_), dc_gain, spare);
+    }
   }
 
  private:
+  bool is_compensated() const { return warm_ > kCompensatedAbove; }
+  /// On a CPU, as many as hide the latency of a section, and have their states in registers.
+  int vectors_each(const Tuning& tuning) const {
+    return tuning.vector_width == 1 ? 1 : is_compensated() ? 2 : 4;
+  }
+
   Cascade cascade_;
   bool zero_phase_;
   int64_t warm_;

@@ -27,7 +27,7 @@ class SpatialSums : public Stage {
 
   void prepare(Device& device, Fit& fit) override {
     const std::vector<bool> flat = fit.flat();
-    const NoiseSample sample = NoiseSample::take(device, fit, shape(device.tuning()));
+    const NoiseSample& sample = fit.sample();
     const NoiseSample summed{Block::allocate(device, sample.block.shape, sample.range.size()), sample.range};
     std::vector<Weights> sets;
     std::vector<float> all_noise;

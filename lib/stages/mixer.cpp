@@ -15,7 +15,7 @@ Neighbours neighbours_by_vector(const Neighbours& neighbours, const Shape& shape
 
 Mixer::Mixer(Device& device, const Neighbours& neighbours, const std::vector<Weights>& sets,
              const std::vector<float>& bias, Sign sign)
-    : outputs_(sets.size() == 1 ? device.tuning().rows : device.tuning().rows / 2) {
+    : outputs_(sets.size() == 1 ? device.tuning().rows : device.tuning().sums / 2) {
   const Shape shape(static_cast<int>(neighbours.size()), device.tuning());
   const size_t lanes = shape.vector_width;
   std::vector<int> starts = {0};

@@ -1,26 +1,22 @@
 #include "stages/noise.h"
 
-#include "stages/polyphase.h"
-
 namespace dspk {
 
 int64_t NoiseSample::most_rows(const Shape& shape) {
   return std::clamp<int64_t>(8'000'000 / shape.stride, 8192, 65536);
 }
 
-NoiseSample NoiseSample::take(Device& device, Fit& fit, const Shape& shape) {
-  const int64_t step = ceil_div(fit.samples(), most_rows(shape));
-  NoiseSample sample{Block::allocate(device, shape, ceil_div(fit.samples(), step))};
-  Polyphase picker = Polyphase::picking(step, 0);
-  picker.prepare(device, shape);
-  int64_t seen = 0;
-  fit.visit([&](Block block, Range range) {
-    block.first += seen - range.begin;  // Numbers the rows as if the pieces were joined.
-    seen += range.size();
-    const int64_t begin = std::exchange(sample.range.end, ceil_div(seen, step));
-    picker.run(device, block, sample.block, {begin, sample.range.end});
-  });
-  return sample;
+NoiseSampler::NoiseSampler(Device& device, const Shape& shape, int64_t samples)
+    : picker_(Polyphase::picking(ceil_div(samples, NoiseSample::most_rows(shape)), 0)),
+      sample_{Block::allocate(device, shape, ceil_div(samples, picker_.ratio().down))} {
+  picker_.prepare(device, shape);
+}
+
+void NoiseSampler::add(Device& device, Block block, Range range) {
+  block.first += seen_ - range.begin;  // Numbers the rows as if the pieces were joined.
+  seen_ += range.size();
+  const int64_t begin = std::exchange(sample_.range.end, ceil_div(seen_, picker_.ratio().down));
+  picker_.run(device, block, sample_.block, {begin, sample_.range.end});
 }
 
 std::vector<float> NoiseSample::levels(Device& device) const {

@@ -25,23 +25,35 @@ Storage Storage::from(Settings& settings, const Stream& stream) {
 }
 
 Packer::Packer(Device& device, const Storage& storage, int vector_width)
-    : storage_(storage),
+    : device_(device),
+      storage_(storage),
       vector_width_(vector_width),
       kernel_(device.kernel("pack", "pack", vector_width,
                             {{"STORED", std::string(storage.dtype.c_name)},
-                             {"ROUNDS", storage.dtype.is_integer() ? "1" : "0"}})) {}
+                             {"ROUNDS", storage.dtype.is_integer() ? "1" : "0"}})),
+      counter_(device.upload(std::vector{0})) {}
 
-void Packer::run(Device& device, const Pointer& in, int rows, int channels, int stride, Layout layout,
+void Packer::run(const Pointer& in, int rows, int channels, int stride, Layout layout,
                  const cl::Buffer& out) {
+  const int64_t values = int64_t{rows} * channels;
+  if (storage_.dtype.is_integer() && uncollected_ + values > INT32_MAX) collect();
+  uncollected_ += values;
   const auto steps = Steps::dense(layout, rows, channels);
-  device.launch(kernel_, ceil_div(rows, device.tuning().rows) * ceil_div(channels, vector_width_), in, out,
-                rows, channels, stride, steps.row, steps.column, static_cast<float>(1 / storage_.gain_uv),
-                counter_.reset(device, 0));
-  if (storage_.dtype.is_integer()) clamped_ += counter_.read(device);
+  const int rows_each = device_.tuning().rows_each(steps.column == 1);
+  device_.launch(kernel_, ceil_div(rows, rows_each) * ceil_div(channels, vector_width_), in, out, rows,
+                 rows_each, channels, stride, steps.row, steps.column,
+                 static_cast<float>(1 / storage_.gain_uv), counter_);
 }
 
-void Packer::report_clamped(const std::string& file, Json& run, Warnings& warnings) const {
+void Packer::collect() {
+  clamped_ += device_.download<int32_t>(counter_, 1)[0];
+  device_.fill(counter_, 0, sizeof(int32_t));
+  uncollected_ = 0;
+}
+
+void Packer::report_clamped(const std::string& file, Json& run, Warnings& warnings) {
   if (!storage_.dtype.is_integer()) return;
+  collect();
   run["clamped"][file] = clamped_;
   if (clamped_ > 0) {
     warnings.add("{}: {} values did not fit int16 at {} µV a count, and were clamped; raise its gain_uv",

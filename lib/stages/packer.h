@@ -26,17 +26,21 @@ class Packer {
   Packer(Device& device, const Storage& storage, int vector_width);
 
   /// `in` has `rows` rows of `channels` values, `stride` apart, and a vector to spare after them.
-  void run(Device& device, const Pointer& in, int rows, int channels, int stride, Layout layout,
-           const cl::Buffer& out);
+  void run(const Pointer& in, int rows, int channels, int stride, Layout layout, const cl::Buffer& out);
 
   /// Puts the number of values that did not fit in `run`, and warns if there are any.
-  void report_clamped(const std::string& file, Json& run, Warnings& warnings) const;
+  void report_clamped(const std::string& file, Json& run, Warnings& warnings);
 
  private:
+  /// Adds the device's count to the total.
+  void collect();
+
+  Device& device_;
   Storage storage_;
   int vector_width_;
   cl::Kernel kernel_;
-  Counter counter_;
+  cl::Buffer counter_;
+  int64_t uncollected_ = 0;  ///< Values packed since collect().
   int64_t clamped_ = 0;
 };
 

@@ -19,16 +19,20 @@ PeakFinder::PeakFinder(Device& device, const Stream& stream, const PeakRule& rul
 
 std::vector<Point> PeakFinder::find(Device& device, const Block& in, Range range) {
   while (true) {
-    const cl::Buffer& buffer = peaks_.at_least(device, capacity_ * int64_t{sizeof(Point)});
+    const cl::Buffer& buffer = peaks_.at_least(device, (1 + capacity_) * int64_t{sizeof(Point)});
+    device.fill(buffer, 0, sizeof(Point::row));
     device.launch(kernel_, in.shape.items(range.size(), device.tuning().rows), in.at(range.begin),
                   static_cast<int>(range.size()), in.shape.width, in.shape.stride, scales_, threshold_,
-                  exclusion_, neighbours_, reach_, columns_, buffer, capacity_, count_.reset(device, 0));
-    const int count = count_.read(device);
+                  exclusion_, neighbours_, reach_, columns_, buffer, capacity_);
+    // All of it at once, which is quicker than to wait for the device twice.
+    std::vector<Point> peaks = device.download<Point>(buffer, 1 + capacity_);
+    const int count = peaks[0].row;
     if (count > capacity_) {
       capacity_ = count + count / 2;
       continue;
     }
-    std::vector<Point> peaks = device.download<Point>(buffer, count);
+    peaks.resize(1 + count);
+    peaks.erase(peaks.begin());
     std::sort(peaks.begin(), peaks.end(), [](const Point& a, const Point& b) {
       return std::tie(a.row, a.channel) < std::tie(b.row, b.channel);
     });

@@ -37,7 +37,6 @@ class PeakFinder {
   cl::Buffer scales_, neighbours_, columns_;
   int capacity_ = 4096;
   Scratch peaks_;
-  Counter count_;
 };
 
 }  // namespace dspk

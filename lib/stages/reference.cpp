@@ -10,8 +10,13 @@ constexpr size_t kSafePool = 24;  // A probe of 32 channels may have lost some.
 /// For pools that share no channel, and hold all.
 class Reference : public Stage {
  public:
-  Reference(Stream stream, Neighbours pools, std::string method)
-      : Stage(std::move(stream)), pools_(std::move(pools)), method_(std::move(method)) {}
+  Reference(Stream stream, Neighbours pools, std::string method, bool is_in_place)
+      : Stage(std::move(stream)),
+        pools_(std::move(pools)),
+        method_(std::move(method)),
+        is_in_place_(is_in_place) {}
+
+  bool is_in_place() const override { return is_in_place_; }
 
   std::string summary() const override {
     return fmt::format("{} of {}", method_,
@@ -32,14 +37,17 @@ class Reference : public Stage {
     }
     const size_t gathered =
         is_aligned && runs.size() == pools_.size() ? 0 : std::bit_ceil<size_t>(std::max(widest(pools_), 128));
+    times_ = device.tuning().vector_width == 1 ? 1 : 16;
     kernel_ = device.kernel("reference", "reference", 1,
-                            {{"METHOD", method_}, {"GATHERED", std::to_string(gathered)}});
+                            {{"METHOD", method_ + "s"},
+                             {"TIMES", std::to_string(times_)},
+                             {"GATHERED", std::to_string(gathered)}});
     starts_ = device.upload(starts);
     runs_ = device.upload(runs);
   }
 
   void run(Device& device, const Work& work) override {
-    device.launch(kernel_, work.rows() * std::ssize(pools_), work.in.at(work.range.begin),
+    device.launch(kernel_, ceil_div(work.rows(), times_) * std::ssize(pools_), work.in.at(work.range.begin),
                   work.out.at(work.range.begin), work.rows(), work.out.shape.stride,
                   static_cast<int>(pools_.size()), starts_, runs_);
   }
@@ -47,6 +55,8 @@ class Reference : public Stage {
  private:
   Neighbours pools_;
   std::string method_;
+  bool is_in_place_;
+  int times_ = 1;  ///< Rows in a work-item.
   cl::Kernel kernel_;
   cl::Buffer starts_, runs_;
 };
@@ -142,7 +152,10 @@ void add(Settings& settings, Chain& chain) {
         "step {}: a reference over only {} channels also cancels part of any spike that they share",
         chain.step, *size);
   }
-  if (!is_local) return chain.append(std::make_unique<Reference>(stream, std::move(pools), method));
+  const bool is_only_reader = !chain.is_shared && chain.line.spikes == kNoNode &&
+                              !chain.nodes[chain.line.signal].stage->is_in_place();
+  if (!is_local)
+    return chain.append(std::make_unique<Reference>(stream, std::move(pools), method, is_only_reader));
   chain.append((method == "mean" ? local_mean : local_median)(stream, std::move(pools)));
 }
 

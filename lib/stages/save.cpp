@@ -38,8 +38,7 @@ class Save : public Sink {
   void run(Device& device, const Work& work) override {
     const Shape& shape = work.in.shape;
     const auto pack = [&](const cl::Buffer& out) {
-      packer_->run(device, work.in.at(work.range.begin), work.rows(), shape.channels, shape.stride, layout_,
-                   out);
+      packer_->run(work.in.at(work.range.begin), work.rows(), shape.channels, shape.stride, layout_, out);
     };
     outbox_.send(
         device, work.rows() * frame_bytes(), pack, [this, range = work.range](std::span<std::byte> bytes) {

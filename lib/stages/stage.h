@@ -14,6 +14,8 @@
 
 namespace dspk {
 
+struct NoiseSample;
+
 /// Stages with memory work in tiles that are multiples of this, counted from the stream's start.
 inline constexpr int64_t kTile = 4096;
 
@@ -28,6 +30,8 @@ class Fit {
   virtual void visit_peaks(double factor, const PeakVisitor& visitor) = 0;
   /// The number of samples that visit() covers.
   virtual int64_t samples() = 0;
+  /// Rows spread evenly over them.
+  virtual const NoiseSample& sample() = 0;
   /// Each channel's median absolute value / 0.6745; 0 for a channel that is to stay silent.
   virtual const std::vector<float>& noise() = 0;
   /// For each channel, whether its column stays within one count of a level, or often stands still alone.
@@ -61,6 +65,8 @@ class Stage {
   virtual bool makes_signal() const { return true; }
   /// Whether its signal is its input, changed where it lies. No other stage may need that input unchanged.
   virtual bool is_in_place() const { return false; }
+  /// Whether each row of its signal follows from the same row of its input alone, wherever that lies.
+  virtual bool is_row_wise() const { return false; }
   /// One line for --dry-run.
   virtual std::string summary() const = 0;
 

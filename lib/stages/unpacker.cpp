@@ -48,8 +48,7 @@ std::optional<Unpacker::BadValue> Unpacker::run(Device& device, const Pointer& i
                                                 const Block& out, Range range) {
   const Shape& shape = out.shape;
   const auto rows = static_cast<int>(range.size());
-  // Down a column, a work-item takes whole cache lines.
-  const int rows_each = steps.column == 1 ? device.tuning().rows : 32;
+  const int rows_each = device.tuning().rows_each(steps.column == 1);
   device.launch(kernel_, shape.items(rows, rows_each), in, out.at(range.begin), rows, rows_each, shape.width,
                 shape.stride, steps.row, steps.column, columns_, adjacent_, zeros_, gains_, offsets_,
                 checks_ ? first_bad_.reset(device, rows) : cl::Buffer());

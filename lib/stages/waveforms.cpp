@@ -84,8 +84,7 @@ class Waveforms : public Sink {
     const int64_t floats = std::ssize(starts) * values + device.tuning().vector_width;
     const cl::Buffer& unrounded = unrounded_.at_least(device, floats * int64_t{sizeof(float)});
     cutter_->cut(device, work.in, work.range.begin, starts, samples_, unrounded);
-    packer_->run(device, {unrounded, 0}, static_cast<int>(starts.size()), values, values, Layout::time_major,
-                 out);
+    packer_->run({unrounded, 0}, static_cast<int>(starts.size()), values, values, Layout::time_major, out);
   }
 
   Neighbours by_column_;

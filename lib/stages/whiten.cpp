@@ -14,6 +14,8 @@ class Whiten : public Stage {
 
   std::string summary() const override { return fmt::format("up to {} channels a sum", widest(neighbours_)); }
 
+  bool is_row_wise() const override { return true; }
+
   void prepare(Device& device, Fit& fit) override {
     if (fit.samples() < int64_t{10} * widest(neighbours_)) {
       fit.warnings().add("whiten learns from only {} samples, which is few for {} channels at a time",
