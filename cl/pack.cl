@@ -1,6 +1,11 @@
 // Adding this leaves a small value's nearest integer in the low bits.
 #define ROUNDER 0x1.8p23f
 
+// PoCL's vstore() writes short values one by one.
+typedef struct __attribute__((packed)) {
+  VECTOR(STORED) values;
+} Unaligned;
+
 // With ROUNDS, that is x * scale as the nearest int16, and `misfits` counts the lanes that did not fit.
 static inline VECTOR(STORED) stored(floatv x, float scale, intv* misfits) {
 #if ROUNDS
@@ -33,7 +38,8 @@ KERNEL void pack(global const float* restrict in, long in_at, global STORED* res
   intv misfits = 0;
 
   if (lanes == VW && column_step == 1) {
-    for (int r = 0; r < count; ++r, in += stride, out += row_step) STORE(out, stored(LOAD(in), scale, &misfits));
+    for (int r = 0; r < count; ++r, in += stride, out += row_step)
+      ((global Unaligned*)out)->values = stored(LOAD(in), scale, &misfits);
   } else {
     for (int r = 0; r < count; ++r, in += stride, out += row_step) {
       FORESEE(in + 2 * VW);

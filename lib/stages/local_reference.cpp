@@ -1,5 +1,6 @@
 #include "stages/local_reference.h"
 
+#include "io/recording.h"
 #include "stages/mixing.h"
 
 namespace dspk {
@@ -16,34 +17,36 @@ class LocalMedian : public Stage {
   }
 
   void prepare(Device& device, Fit& /*fit*/) override {
-    const Shape layout = shape(device.tuning());
-    const size_t size = std::bit_ceil<size_t>(std::max(widest(pools_), 2));
-    std::vector<int> table(size * layout.width);
+    const size_t channels = pools_.size();
+    const auto size = static_cast<size_t>(round_up(std::max(widest(pools_), 1), 4));
+    std::vector<int> table(size * channels);
     std::vector<float> pads(table.size());
-    std::vector<int> counts(layout.width);
+    std::vector<int> counts(channels);
     for (size_t c = 0; c < pools_.size(); ++c) {
       const std::vector<int>& pool = pools_[c];
       counts[c] = static_cast<int>(pool.size());
       for (size_t i = 0; i < size; ++i) {
         if (i < pool.size()) {
-          table[i * layout.width + c] = pool[i];
+          table[i * channels + c] = pool[i];
         } else {
-          pads[i * layout.width + c] = (i - pool.size()) % 2 == 0 ? INFINITY : -INFINITY;
+          pads[i * channels + c] = (i - pool.size()) % 2 == 0 ? INFINITY : -INFINITY;
         }
       }
     }
     table_ = device.upload(table);
     pads_ = device.upload(pads);
     counts_ = device.upload(counts);
-    kernel_ = device.kernel("local_median", "subtract_local_median", layout.vector_width,
-                            {{"SIZE", std::to_string(size)}});
+    kernel_ =
+        device.kernel("local_median", "subtract_local_median", device.tuning().vector_width,
+                      {{"SIZE", std::to_string(size)}, {"MOST_CHANNELS", std::to_string(kMaxChannels)}});
   }
 
   void run(Device& device, const Work& work) override {
     const Shape& shape = work.out.shape;
-    device.launch(kernel_, shape.items(work.rows(), 1), work.in.at(work.range.begin),
-                  work.out.at(work.range.begin), work.rows(), shape.width, shape.stride, table_, pads_,
-                  counts_);
+    const int lanes = device.tuning().vector_width;
+    device.launch(kernel_, lanes == 1 ? work.range.size() * shape.channels : ceil_div(work.rows(), lanes),
+                  work.in.at(work.range.begin), work.out.at(work.range.begin), work.rows(), shape.channels,
+                  shape.stride, table_, pads_, counts_);
   }
 
  private:

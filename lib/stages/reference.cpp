@@ -5,6 +5,7 @@ namespace dspk {
 namespace {
 
 constexpr size_t kLargeGroup = 32;
+constexpr int kSortedPool = 8;    // So few are sooner sorted for each channel than searched once.
 constexpr size_t kSafePool = 24;  // A probe of 32 channels may have lost some.
 
 /// For pools that share no channel, and hold all.
@@ -68,6 +69,14 @@ Neighbours disjoint_pools(const Stream& stream, bool by_group) {
   Neighbours pools;
   for (auto& group : members) pools.push_back(std::move(group.second));
   return pools;
+}
+
+Neighbours pool_of_each(const Neighbours& pools, int channels) {
+  Neighbours by_channel(channels);
+  for (const std::vector<int>& pool : pools) {
+    for (const int channel : pool) by_channel[channel] = pool;
+  }
+  return by_channel;
 }
 
 std::string default_scope(const Stream& stream) {
@@ -152,6 +161,8 @@ void add(Settings& settings, Chain& chain) {
         "step {}: a reference over only {} channels also cancels part of any spike that they share",
         chain.step, *size);
   }
+  if (!is_local && method == "median" && widest(pools) <= kSortedPool)
+    return chain.append(local_median(stream, pool_of_each(pools, stream.size())));
   const bool is_only_reader = !chain.is_shared && chain.line.spikes == kNoNode &&
                               !chain.nodes[chain.line.signal].stage->is_in_place();
   if (!is_local)
