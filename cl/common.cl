@@ -65,7 +65,7 @@ static inline void store_parts(global float* pointer, const long* offsets, float
 
 // A CPU does not foresee loads that each lie on another page. PoCL's own prefetch() does nothing.
 #if VW > 1 && (defined(__x86_64__) || defined(__aarch64__))
-#define FORESEE(pointer) __builtin_prefetch((const void*)(size_t)(pointer))
+#define FORESEE(pointer) __builtin_prefetch((const void*)(size_t)(pointer), 0, 2)
 #else
 #define FORESEE(pointer)
 #endif

@@ -4,6 +4,7 @@
 
 typedef struct {
   float pivot, a1, a2, gain, b1, b2;
+  int settling;  // In rows. No section is slower than one before it.
 } Section;
 
 // With COMPENSATED, a state also keeps what rounding dropped. A slow filter's steps are so small beside its state
@@ -34,7 +35,7 @@ static inline floatv filtered(floatv x, int i, Section section, State* first, St
 }
 
 // Each section takes so many rows before the next one does. A GPU keeps them all in registers.
-#define BATCH (VW == 1 ? 16 : 32)
+#define BATCH 32
 #if VW == 1
 #define EACH_ROW UNROLL
 #else
@@ -47,7 +48,7 @@ enum Leg { LEAD_IN, TILE, LEAD_OUT, LEAD_OUT_BACK, TILE_BACK };
 
 // Filters tiles of `tile` rows, each from rest, `warm` rows before it; with ZERO_PHASE, also back from `warm` rows
 // after it. The first value read is taken off all the others, so that an offset costs no precision, and comes back
-// times `dc_gain`. `tile` and `warm` are multiples of 32. `spare` has `warm` rows for each tile.
+// times `dc_gain`. `tile` and `warm` are multiples of BATCH. `spare` has `warm` rows for each tile.
 // A strand is PART channels of one tile. Grid: a work-item for each STRANDS strands; the last may repeat one.
 LONG_KERNEL void filter(global const float* in, long in_at, global float* out, long out_at, int strands, int width,
                         int stride, constant Section* sections, int tile, int warm, float dc_gain, global float* spare) {
@@ -66,6 +67,7 @@ LONG_KERNEL void filter(global const float* in, long in_at, global float* out, l
   State first[SECTIONS][VECTORS], second[SECTIONS][VECTORS];
   _Pragma("nounroll") for (int leg = LEAD_IN; leg <= last_leg; ++leg) {
     const bool is_tile = leg == TILE || leg == TILE_BACK;
+    const bool starts = leg == LEAD_IN || leg == LEAD_OUT_BACK;
     const bool is_back = leg >= LEAD_OUT_BACK;
     const long count = is_tile ? tile : warm;
     const long step = is_back ? -stride : stride;
@@ -81,7 +83,7 @@ LONG_KERNEL void filter(global const float* in, long in_at, global float* out, l
       const floatv level = load_parts(in - (long)warm * stride, in_tile + v * FOLDS);
       before[v] = is_back ? 0.0f : level;
       after[v] = leg == last_leg ? dc_gain * level : 0.0f;
-      if (leg != LEAD_IN && leg != LEAD_OUT_BACK) continue;
+      if (!starts) continue;
       const State rest = {0.0f, 0.0f};
       UNROLL for (int i = 0; i < SECTIONS; ++i) first[i][v] = second[i][v] = rest;
     }
@@ -90,13 +92,15 @@ LONG_KERNEL void filter(global const float* in, long in_at, global float* out, l
       floatv x[BATCH][VECTORS];
       UNROLL for (int i = 0; i < SECTIONS; ++i) {
         const Section section = sections[i];
+        // Where only the states count, a quick section need not start so early.
+        if (i > 0 && starts && count - t - BATCH >= section.settling) break;
         EACH_ROW for (int r = 0; r < BATCH; ++r) {
-          if (i == 0) EACH_VECTOR(v) {
-            if (v * VW % LINE == 0) FORESEE(from + (r + BATCH) * step + from_at[v * FOLDS]);
-            x[r][v] = load_parts(from + r * step, from_at + v * FOLDS) - before[v];
-          }
+          if (i == 0) EACH_VECTOR(v) x[r][v] = load_parts(from + r * step, from_at + v * FOLDS) - before[v];
           EACH_VECTOR(v) {
-            if (i == SECTIONS / 2 && v * VW % LINE == 0) FORESEE(to + (r + BATCH) * step + to_at[v * FOLDS]);
+            // The sections take turns to ask for the next batch's lines.
+            const int turn = v * VW % LINE == 0 ? 2 * v * VW / LINE : -2;
+            if (turn % SECTIONS == i && turn >= 0) FORESEE(from + (r + BATCH) * step + from_at[v * FOLDS]);
+            if ((turn + 1) % SECTIONS == i && turn >= 0) FORESEE(to + (r + BATCH) * step + to_at[v * FOLDS]);
             const floatv y = filtered(x[r][v], i, section, &first[i][v], &second[i][v]);
             if (i < SECTIONS - 1) x[r][v] = SCALES_EACH ? section.gain * y : y;
             else store_parts(to + r * step, to_at + v * FOLDS, fma(y, section.gain, after[v]));

@@ -21,7 +21,9 @@ float quantile_of(const Vector& values, double share) {
 
 /// For each spike, the factor that brings it within the median distance of `centre`.
 Vector reins(const Spikes& spikes, const Vector& centre) {
-  const Vector distances = (spikes.colwise() - centre).colwise().norm().cwiseMax(1e-6F);
+  Vector distances(spikes.cols());
+  for (Eigen::Index i = 0; i < spikes.cols(); ++i)
+    distances[i] = std::max((spikes.col(i) - centre).norm(), 1e-6F);
   return (quantile_of(distances, 0.5) / distances.array()).min(1.0F);
 }
 

@@ -97,17 +97,23 @@ double settling_samples(const Cascade& cascade) {
   return std::log(1e-6) / std::log(radius) + 2.0 * static_cast<double>(cascade.size());
 }
 
-std::vector<DeltaSection> delta_form(const Cascade& cascade) {
+std::vector<DeltaSection> delta_form(Cascade cascade) {
+  std::stable_sort(cascade.begin(), cascade.end(), [](const Section& a, const Section& b) {
+    return settling_samples({a}) > settling_samples({b});
+  });
   std::vector<DeltaSection> sections;
   for (const auto& [zeros, poles, gain] : cascade) {
     const double pivot = (poles[0] + poles[1]).real() >= 0 ? 1 : -1;
     const auto rounded = [](Complex value) { return static_cast<float>(value.real()); };
-    sections.push_back({.pivot = rounded(pivot),
-                        .a1 = rounded((pivot - poles[0]) + (pivot - poles[1])),
-                        .a2 = rounded((pivot - poles[0]) * (pivot - poles[1])),
-                        .gain = rounded(gain),
-                        .b1 = rounded(pivot * (1.0 - zeros[0] * zeros[1])),
-                        .b2 = rounded(pivot * (pivot - zeros[0]) * (pivot - zeros[1]))});
+    sections.push_back(
+        {.pivot = rounded(pivot),
+         .a1 = rounded((pivot - poles[0]) + (pivot - poles[1])),
+         .a2 = rounded((pivot - poles[0]) * (pivot - poles[1])),
+         .gain = rounded(gain),
+         .b1 = rounded(pivot * (1.0 - zeros[0] * zeros[1])),
+         .b2 = rounded(pivot * (pivot - zeros[0]) * (pivot - zeros[1])),
+         .settling = static_cast<int32_t>(
+             std::min(settling_samples({cascade.begin() + std::ssize(sections), cascade.end()}) + 1, 1e9))});
   }
   return sections;
 }

@@ -36,8 +36,10 @@ double settling_samples(const Cascade& cascade);
 /// float32. In most of Butterworth's sections, b1 or b2 or both are 0.
 struct DeltaSection {
   float pivot, a1, a2, gain, b1, b2;
+  int32_t settling;  ///< In samples, of this section and those after it.
 };
-std::vector<DeltaSection> delta_form(const Cascade& cascade);
+/// The slowest first.
+std::vector<DeltaSection> delta_form(Cascade cascade);
 
 /// The most by which rounding the coefficients to float32 changes the response.
 double rounding_error(const Cascade& cascade);

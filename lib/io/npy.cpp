@@ -15,10 +15,14 @@ int64_t NpyWriter::reserve(int64_t bytes) {
   return std::exchange(end_, end_ + bytes);
 }
 
+void NpyWriter::make_room() {
+  if (pending_.size() >= kFlushBytes) return flush();
+  pending_.resize(std::max<size_t>(4096, 2 * pending_.size()));
+}
+
 void NpyWriter::flush() {
-  file_.write(pending_, end_);
-  end_ += std::ssize(pending_);
-  pending_.clear();
+  file_.write(std::span(pending_).first(pending_size_), end_);
+  end_ += static_cast<int64_t>(std::exchange(pending_size_, 0));
 }
 
 void NpyWriter::finish() {

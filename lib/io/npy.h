@@ -1,6 +1,7 @@
 // Writes NumPy's .npy format, version 1.0.
 #pragma once
 
+#include <cstring>
 #include <vector>
 
 #include "io/dtype.h"
@@ -17,13 +18,13 @@ class NpyWriter {
   /// Buffered. T must be of the array's dtype.
   template <class T>
   void append(std::span<const T> values) {
-    const auto bytes = std::as_bytes(values);
-    pending_.insert(pending_.end(), bytes.begin(), bytes.end());
-    if (pending_.size() >= kFlushBytes) flush();
+    for (const T& value : values) append_one(value);
   }
   template <class T>
   void append_one(T value) {
-    append(std::span<const T>(&value, 1));
+    if (pending_size_ + sizeof(T) > pending_.size()) make_room();
+    std::memcpy(&pending_[pending_size_], &value, sizeof(T));
+    pending_size_ += sizeof(T);
   }
 
   /// Makes room at the end and returns its offset in file(), for another thread to fill.
@@ -37,12 +38,14 @@ class NpyWriter {
   static constexpr size_t kFlushBytes = size_t{1} << 20;
   static constexpr int64_t kHeaderBytes = 128;
 
+  void make_room();
   void flush();
 
   File file_;
   Dtype dtype_;
   std::vector<int64_t> row_shape_;
   std::vector<std::byte> pending_;
+  size_t pending_size_ = 0;
   int64_t end_ = kHeaderBytes;
 };
 

@@ -77,11 +77,6 @@ void Device::fill(const cl::Buffer& buffer, int32_t word, int64_t bytes) {
   queue_.enqueueFillBuffer(buffer, word, 0, bytes);
 }
 
-void Device::copy(const cl::Buffer& from, int64_t from_byte, const cl::Buffer& to, int64_t to_byte,
-                  int64_t bytes) {
-  queue_.enqueueCopyBuffer(from, to, from_byte, to_byte, bytes, nullptr, profiled());
-}
-
 cl::Event Device::marker() {
   cl::Event event;
   queue_.enqueueMarkerWithWaitList(nullptr, &event);

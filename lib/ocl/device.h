@@ -81,7 +81,6 @@ class Device {
     return written;
   }
   void fill(const cl::Buffer& buffer, int32_t word, int64_t bytes);
-  void copy(const cl::Buffer& from, int64_t from_byte, const cl::Buffer& to, int64_t to_byte, int64_t bytes);
 
   /// Completes when all that is queued so far has.
   cl::Event marker();

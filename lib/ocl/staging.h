@@ -6,6 +6,7 @@
 #include <functional>
 #include <future>
 #include <memory>
+#include <mutex>
 #include <span>
 
 #include "ocl/device.h"
@@ -78,6 +79,7 @@ class Outbox {
   void wait() { ring_.wait(); }
 
  private:
+  std::mutex writing_;
   StagingRing ring_;
   int64_t turn_ = 0;
 };

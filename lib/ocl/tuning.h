@@ -21,7 +21,8 @@ struct Tuning {
 
   /// Explicit vectors, and chunks that stay in the cache.
   static constexpr Tuning cpu(int vector_width, int cores) {
-    return {vector_width, 8, 12, 32, 1, int64_t{std::max(cores, 4)} * 500'000, true};
+    const int64_t chunk = int64_t{std::max(cores, 4)} * 500'000;
+    return {vector_width, 8, 12, 32, 1, chunk, true};
   }
   /// Scalar work-items, and enough of them to hide the latency of memory.
   static constexpr Tuning gpu() { return {1, 8, 8, 128, 32, 27'000'000, false}; }

@@ -211,6 +211,7 @@ std::vector<Spike> Runner::spikes_for(const State& state, Range out) const {
   const State& finder = states_[state.spike_input];
   const Range reach = out.widened(state.stage->spike_reach());
   std::vector<Spike> spikes;
+  spikes.reserve(finder.spikes.size());
   for (auto next = first_from(finder.spikes, spikes_read(state, out).begin); next != finder.spikes.end();
        ++next) {
     Spike spike = *next;

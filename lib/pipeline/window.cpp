@@ -21,8 +21,10 @@ void Window::hold(Device& device, Range wanted, Range kept) {
   const int64_t piece = must_grow ? kept.size() : shift;
   const Shape& shape = old.shape;
   for (int64_t begin = kept.begin; begin < kept.end; begin += piece) {
-    device.copy(old.buffer, shape.bytes(begin - old.first), block_.buffer, shape.bytes(begin - block_.first),
-                shape.bytes(std::min(piece, kept.end - begin)));
+    const int64_t rows = std::min(piece, kept.end - begin);
+    if (copy_() == nullptr) copy_ = device.kernel("window", "copy_rows", shape.vector_width);
+    device.launch(copy_, shape.vector_width == 1 ? shape.items(rows, 1) : rows, old.at(begin),
+                  block_.at(begin), static_cast<int>(rows), shape.width, shape.stride);
   }
 }
 
@@ -30,7 +32,7 @@ void Window::extend(Device& device, Range range, Edge edge) {
   const Shape& shape = block_.shape;
   for (const Range outside : {range.within({range.begin, 0}), range.within({samples_, range.end})}) {
     if (outside.empty()) continue;
-    if (extend_() == nullptr) extend_ = device.kernel("extend", "extend", shape.vector_width);
+    if (extend_() == nullptr) extend_ = device.kernel("window", "extend", shape.vector_width);
     device.launch(extend_, shape.items(outside.size(), 1), block_.at(0), outside.begin,
                   static_cast<int>(outside.size()), shape.width, shape.stride, samples_,
                   static_cast<int>(edge));

@@ -26,7 +26,7 @@ class Window {
   int64_t samples_;
   int64_t capacity_;
   Block block_;
-  cl::Kernel extend_;
+  cl::Kernel copy_, extend_;
 };
 
 }  // namespace dspk

@@ -77,9 +77,9 @@ class Filter : public Stage {
 
  private:
   bool is_compensated() const { return warm_ > kCompensatedAbove; }
-  /// On a CPU, as many as hide the latency of a section, and have their states in registers.
+  /// On a CPU, enough to hide the latency of a section, but few enough for the registers and for many cores.
   int vectors_each(const Tuning& tuning) const {
-    return tuning.vector_width == 1 ? 1 : is_compensated() ? 2 : 4;
+    return tuning.vector_width == 1 ? 1 : is_compensated() || tuning.vector_width > 8 ? 2 : 4;
   }
 
   Cascade cascade_;

@@ -1,6 +1,5 @@
 #include "stages/local_reference.h"
 
-#include "io/recording.h"
 #include "stages/mixing.h"
 
 namespace dspk {
@@ -38,7 +37,8 @@ class LocalMedian : public Stage {
     counts_ = device.upload(counts);
     kernel_ =
         device.kernel("local_median", "subtract_local_median", device.tuning().vector_width,
-                      {{"SIZE", std::to_string(size)}, {"MOST_CHANNELS", std::to_string(kMaxChannels)}});
+                      {{"SIZE", std::to_string(size)},
+                       {"MOST_CHANNELS", std::to_string(std::bit_ceil(std::max<size_t>(channels, 64)))}});
   }
 
   void run(Device& device, const Work& work) override {

@@ -1,6 +1,6 @@
 #include "stages/peak_finder.h"
 
-#include <tuple>
+#include "base/sort.h"
 
 namespace dspk {
 
@@ -33,9 +33,7 @@ std::vector<Point> PeakFinder::find(Device& device, const Block& in, Range range
     }
     peaks.resize(1 + count);
     peaks.erase(peaks.begin());
-    std::sort(peaks.begin(), peaks.end(), [](const Point& a, const Point& b) {
-      return std::tie(a.row, a.channel) < std::tie(b.row, b.channel);
-    });
+    sort_by_time(peaks, &Point::row, [](const Point& a, const Point& b) { return a.channel < b.channel; });
     return peaks;
   }
 }

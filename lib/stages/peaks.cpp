@@ -41,9 +41,12 @@ class Peaks : public Sink {
     std::vector<Point> echoing;
     std::copy_if(peaks.begin(), peaks.end(), std::back_inserter(echoing),
                  [](const Point& peak) { return std::abs(peak.value) >= kLeastEchoing; });
+    std::span<const Point> in_reach = echoing;
     for (const Point& peak : peaks) {
+      while (!in_reach.empty() && in_reach.front().row < peak.row - echo_reach_)
+        in_reach = in_reach.subspan(1);
       const int64_t sample = searched.begin + peak.row;
-      if (!work.range.contains(sample) || is_echo(peak, echoing)) continue;
+      if (!work.range.contains(sample) || (echo_reach_ > 0 && is_echo(peak, in_reach))) continue;
       if (!is_credible(stream(), work.damage, sample, peak.value, rule_.threshold)) continue;
       work.found.push_back({sample, stream().channels[peak.channel].column, peak.value});
     }
@@ -51,15 +54,17 @@ class Peaks : public Sink {
 
  private:
   /// Whether the peak passes the threshold only on the lobe of a much larger one nearby.
-  bool is_echo(const Point& peak, const std::vector<Point>& echoing) const {
+  bool is_echo(const Point& peak, std::span<const Point> echoing) const {
     const std::vector<int>& near = rule_.neighbours[peak.channel];
-    const float score = std::abs(peak.value);
-    auto other = std::partition_point(echoing.begin(), echoing.end(),
-                                      [&](const Point& early) { return early.row < peak.row - echo_reach_; });
-    for (; echo_reach_ > 0 && other != echoing.end() && other->row <= peak.row + echo_reach_; ++other) {
-      if (is_echo_of(std::abs(other->value), score, std::abs(other->row - peak.row), echo_reach_,
+    for (const Point& other : echoing) {
+      if (other.row > peak.row + echo_reach_) break;
+      // One comparison that rules out most, and that the processor can foresee.
+      if (static_cast<unsigned>(other.channel - near.front()) >
+          static_cast<unsigned>(near.back() - near.front()))
+        continue;
+      if (is_echo_of(std::abs(other.value), std::abs(peak.value), std::abs(other.row - peak.row), echo_reach_,
                      rule_.threshold) &&
-          std::binary_search(near.begin(), near.end(), other->channel)) {
+          std::binary_search(near.begin(), near.end(), other.channel)) {
         return true;
       }
     }
@@ -81,9 +86,11 @@ bool is_echo_of(float larger, float score, int distance, int ringing, double thr
 
 bool is_credible(const Stream& stream, const std::vector<Range>& damage, int64_t sample, float score,
                  double threshold) {
-  const Range near = Range{sample, sample + 1}.widened(stream.damage_reach());
-  const auto next = first_past(damage, near.begin);
-  if (next != damage.end() && next->begin < near.end) return false;
+  if (!damage.empty()) {
+    const Range near = Range{sample, sample + 1}.widened(stream.damage_reach());
+    const auto next = first_past(damage, near.begin);
+    if (next != damage.end() && next->begin < near.end) return false;
+  }
   // A filter's odd extension turns the noise of the very last sample into a step. In simulations that raises
   // the noise up to 2.7 times, and fades in a quarter period.
   const auto distance = static_cast<double>(std::min(sample, stream.samples - 1 - sample));

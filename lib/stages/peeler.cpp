@@ -1,5 +1,6 @@
 #include "stages/peeler.h"
 
+#include "base/sort.h"
 #include "stages/peaks.h"
 
 namespace dspk {
@@ -28,7 +29,7 @@ bool beats(const auto& a, float a_score, const auto& b, float b_score) {
 
 template <class Item>
 void sort_by_row(std::vector<Item>& items) {
-  std::stable_sort(items.begin(), items.end(), [](const Item& a, const Item& b) { return a.row < b.row; });
+  sort_by_time(items, &Item::row, [](const Item& /*a*/, const Item& /*b*/) { return false; });
 }
 
 }  // namespace

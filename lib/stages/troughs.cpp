@@ -1,8 +1,8 @@
 #include "stages/troughs.h"
 
 #include <cmath>
-#include <tuple>
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "io/npy.h"
 #include "stages/noise.h"
@@ -108,6 +108,7 @@ class Troughs : public Sink {
   /// Those in the work's range, by sample, then the surest first, then by column.
   std::vector<Trough> troughs_in(Device& device, const Work& work) {
     std::vector<Point> points;
+    points.reserve(work.spikes.size());
     for (const Spike& peak : work.spikes) {
       points.push_back({static_cast<int32_t>(peak.sample - work.range.begin), channel_of_[peak.column],
                         std::copysign(peak.is_crowded ? 0.0F : 1.0F, peak.score)});
@@ -118,6 +119,7 @@ class Troughs : public Sink {
     points = device.download<Point>(buffer, std::ssize(points));
 
     std::vector<Trough> troughs;
+    troughs.reserve(points.size());
     for (size_t i = 0; i < points.size(); ++i) {
       const auto& [row, channel, amplitude_uv] = points[i];
       const Channel& source = stream().channels[channel];
@@ -128,11 +130,12 @@ class Troughs : public Sink {
       spike.column = source.column;
       troughs.push_back({spike, amplitude_uv});
     }
-    const auto order = [](const Trough& trough) {
-      return std::tuple(trough.spike.sample, -std::abs(trough.spike.score), trough.spike.column);
-    };
-    std::sort(troughs.begin(), troughs.end(),
-              [&](const Trough& a, const Trough& b) { return order(a) < order(b); });
+    sort_by_time(
+        troughs, [](const Trough& trough) { return trough.spike.sample; },
+        [](const Trough& a, const Trough& b) {
+          return std::pair(-std::abs(a.spike.score), a.spike.column) <
+                 std::pair(-std::abs(b.spike.score), b.spike.column);
+        });
     return troughs;
   }
 
@@ -140,6 +143,7 @@ class Troughs : public Sink {
   /// The result is by sample, then column.
   std::vector<Trough> without_doubles(const std::vector<Trough>& troughs) const {
     std::vector<Trough> kept;
+    kept.reserve(troughs.size());
     for (const Trough& trough : troughs) {
       const std::vector<int>& near = neighbours_[channel_of_[trough.spike.column]];
       bool is_double = false;
@@ -150,11 +154,13 @@ class Troughs : public Sink {
         is_double =
             is_double || (trough.spike.is_crowded ? surer->spike.column == trough.spike.column : is_near);
       }
-      if (!is_double) kept.push_back(trough);
+      if (is_double) continue;
+      auto place = kept.end();
+      while (place != kept.begin() && place[-1].spike.sample == trough.spike.sample &&
+             place[-1].spike.column > trough.spike.column)
+        --place;
+      kept.insert(place, trough);
     }
-    std::sort(kept.begin(), kept.end(), [](const Trough& a, const Trough& b) {
-      return std::tie(a.spike.sample, a.spike.column) < std::tie(b.spike.sample, b.spike.column);
-    });
     return kept;
   }
 

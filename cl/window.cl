@@ -31,3 +31,13 @@ KERNEL void extend(global float* signal, long at, long first, int rows, int widt
   }
   store(ROW(t), value);
 }
+
+// to[t,c] = from[t,c], where the two do not overlap. A CPU's driver would copy on one core.
+// Grid: a work-item for each row, and with scalars for each channel of it.
+KERNEL void copy_rows(global const float* from, long from_at, global float* to, long to_at, int rows, int width, int stride) {
+  const int span = VW == 1 ? 1 : width;
+  const Item item = this_item(VW == 1 ? width : VW, 1);
+  if (item.row >= rows) return;
+  const long first = item.row * stride + item.channel;
+  for (int c = 0; c < span; c += VW) store(to + to_at + first + c, load(from + from_at + first + c));
+}
