@@ -48,16 +48,19 @@ void ProgressBar::show(const Progress& progress) {
   if (!shows_progress()) return;
   if (progress.is_fit) {
     streaming_ = Stopwatch();
-    return replace_line(fmt::format("learning {:3.0f}%", 100 * progress.share));
+    return replace_line(fmt::format("learning {:3.0f}%", 100 * progress.share.value_or(0)));
   }
   if (since_shown_ && since_shown_->seconds() < 0.1) return;
   since_shown_ = Stopwatch();
   constexpr int kWidth = 30;
   const double elapsed = streaming_.seconds();
+  if (!progress.share)
+    return replace_line(fmt::format("{} of recording  {:.1f}x real time", clock_text(progress.seconds),
+                                    progress.seconds / elapsed));
+  const double share = *progress.share;
   replace_line(fmt::format("[{:<{}}] {:3.0f}%  {:.1f}x real time  {} left",
-                           std::string(static_cast<size_t>(progress.share * kWidth), '#'), kWidth,
-                           100 * progress.share, progress.share * progress.seconds / elapsed,
-                           clock_text(elapsed * (1 / progress.share - 1))));
+                           std::string(static_cast<size_t>(share * kWidth), '#'), kWidth, 100 * share,
+                           progress.seconds / elapsed, clock_text(elapsed * (1 / share - 1))));
 }
 
 }  // namespace dspk

@@ -54,8 +54,9 @@ void add_overrides(CLI::App& command, std::vector<std::string>& overrides, const
 CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
   CLI::App* run = app.add_subcommand("run", "Run a chain on recordings");
   run->add_option("CONFIG", arguments.config, "A JSON file, or the name of a preset")->required();
-  run->add_option("RECORDING", arguments.recordings,
-                  "Data or metadata files, or folders to search; replaces input.path")
+  run->add_option(
+         "RECORDING", arguments.recordings,
+         "Data or metadata files, folders to search, or - for frames on standard input; replaces input.path")
       ->check(not_empty());
   run->add_option("-o,--output", arguments.output,
                   "The result folder; replaces output.dir (default {name}.dspk)")

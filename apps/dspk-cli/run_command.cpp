@@ -27,7 +27,7 @@ std::vector<Json> named_inputs(Config& config, const RunArguments& arguments) {
   for (const std::string& recording : arguments.recordings) {
     Json& input = inputs.emplace_back(config.values["input"]);
     input.erase("files");
-    input["path"] = fs::absolute(recording).string();
+    input["path"] = recording == kStandardStream ? recording : fs::absolute(recording).string();
   }
   return inputs;
 }

@@ -92,12 +92,15 @@ std::string recordings_text(const std::vector<RecordingInfo>& recordings) {
   Rows rows = {{"format", "stream", "dtype", "columns", "rate_hz", "seconds", "gain_uv", "geometry", "path"}};
   for (const RecordingInfo& info : recordings) {
     const double seconds = static_cast<double>(info.samples.value_or(0)) / info.sample_rate_hz;
-    rows.push_back(
-        {info.format, info.stream.value_or("-"), info.stored.value_or(std::string(info.dtype.name)),
-         roles_text(info), fmt::format("{:.10g}", info.sample_rate_hz),
-         info.samples ? fmt::format("{:.3f}", seconds) : "no data", gains_text(info), geometry_text(info),
-         info.path.string() +
-             (info.parts.size() > 1 ? fmt::format(" and {} more", info.parts.size() - 1) : "")});
+    rows.push_back({info.format, info.stream.value_or("-"),
+                    info.stored.value_or(std::string(info.dtype.name)), roles_text(info),
+                    fmt::format("{:.10g}", info.sample_rate_hz),
+                    info.samples     ? fmt::format("{:.3f}", seconds)
+                    : info.is_pipe() ? "unknown"
+                                     : "no data",
+                    gains_text(info), geometry_text(info),
+                    info.path.string() +
+                        (info.parts.size() > 1 ? fmt::format(" and {} more", info.parts.size() - 1) : "")});
   }
   return table_text(rows);
 }

@@ -8,6 +8,9 @@
 
 namespace dspk {
 
+/// In place of a path, stands for standard input.
+inline constexpr const char* kStandardStream = "-";
+
 std::string_view trimmed(std::string_view text);
 
 /// The trimmed pieces between any of the `separators`, without the empty ones.

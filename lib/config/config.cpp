@@ -18,7 +18,7 @@ std::string preset_suggestion(const std::string& name) {
 
 void anchor_paths(Json& config, const fs::path& folder) {
   const auto anchor = [&](Json& path) {
-    if (path.is_string() && !path.get<std::string>().empty())
+    if (path.is_string() && !path.get<std::string>().empty() && path != kStandardStream)
       path = (folder / path.get<std::string>()).string();
   };
   for (const auto& [section, key] :

@@ -155,7 +155,8 @@ void apply_groups(const Description& description, std::vector<Column>& columns) 
 Json input_schema() {
   const auto each = [](const Json& item) { return type::list(type::or_null(item), 1, kMaxChannels); };
   return type::object({
-      {"path", type::text(), "A data or metadata file, or a folder to search."},
+      {"path", type::text(),
+       "A data or metadata file, a folder to search, or `-` for frames on standard input."},
       {"files", type::list(type::text(), 1, kMaxFiles),
        "In place of `path`: files to join into one recording."},
       {"stream", type::text(),

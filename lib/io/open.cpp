@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "io/formats/format.h"
+#include "io/formats/pipe.h"
 #include "io/joined.h"
 #include "io/paths.h"
 
@@ -35,10 +36,11 @@ std::string groups_text(const RecordingInfo& info) {
 
 std::unique_ptr<Recording> open_file(fs::path path, Json& input, const Place& place, int threads,
                                      Warnings& warnings) {
-  check_is_file(path);
+  const bool is_pipe = path == kStandardStream;
+  if (!is_pipe) check_is_file(path);
   Description description{.settings = {input, place}};
-  const bool is_raw = description.settings.has("format");
-  if (is_raw || format_of(path).has_sidecar) path = merge_sidecar(path, input, description);
+  const bool is_raw = is_pipe || description.settings.has("format");
+  if (!is_pipe && (is_raw || format_of(path).has_sidecar)) path = merge_sidecar(path, input, description);
   const Format& format = is_raw ? raw_format() : format_of(path);
 
   std::unique_ptr<Recording> recording = format.open({path, description.settings, threads, warnings});
@@ -67,6 +69,7 @@ std::unique_ptr<Recording> open_recording(Json& input, const Place& place, int t
   const Json config = input;
   std::vector<std::unique_ptr<Recording>> recordings;
   for (const std::string& file : settings.get<std::vector<std::string>>("files")) {
+    if (file == kStandardStream) settings.wrong("files").fail("standard input cannot be joined to files");
     Json own = config;
     own.erase("files");
     recordings.push_back(open_file(file, own, place, threads, warnings));
@@ -76,10 +79,10 @@ std::unique_ptr<Recording> open_recording(Json& input, const Place& place, int t
 }
 
 Range selected_samples(const RecordingInfo& info, const Settings& input, Warnings& warnings) {
-  if (!info.samples) {
+  if (!info.samples && !info.is_pipe()) {
     throw Error(Blame::recording, "{}: its data file is missing", info.path.string());
   }
-  const int64_t samples = *info.samples;
+  const int64_t samples = info.samples.value_or(Pipe::kMostSamples);
   const double duration = static_cast<double>(samples) / info.sample_rate_hz;
   const double start_s = input.find<double>("start_s").value_or(0);
   const double end_s = input.find<double>("end_s").value_or(duration);

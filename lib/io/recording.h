@@ -12,6 +12,7 @@
 
 #include "base/range.h"
 #include "base/site.h"
+#include "base/text.h"
 #include "base/warnings.h"
 #include "io/layout.h"
 
@@ -80,7 +81,7 @@ struct RecordingInfo {
   std::optional<std::string> stored;  ///< The file's own type, where the reader converts it.
   Layout layout = Layout::time_major;
   double sample_rate_hz = 0;
-  std::optional<int64_t> samples;  ///< None for metadata without its data file.
+  std::optional<int64_t> samples;  ///< None for metadata without its data file, and for a pipe.
   std::vector<Column> columns;
   std::vector<DigitalInput> digital_inputs;
   bool lacks_lfp = false;  ///< Whether the probe sends the LFP in another stream.
@@ -97,6 +98,7 @@ struct RecordingInfo {
   /// Why the geometry that this format should give is unknown. An error, unless the config gives one.
   std::optional<std::string> geometry_fault;
 
+  bool is_pipe() const { return path == kStandardStream; }
   int64_t frame_bytes() const { return std::ssize(columns) * dtype.bytes; }
   Strips strips() const { return {layout, std::ssize(columns), dtype}; }
 };
@@ -112,6 +114,12 @@ class Recording {
   /// Copies `part` of the samples, as stored, to its place in `bytes`, which holds the samples of `whole` in
   /// the recording's layout. Several threads may read at once.
   virtual void read(Range part, Range whole, std::span<std::byte> bytes) const = 0;
+
+  // For a pipe.
+  /// None until a read has met the end.
+  virtual std::optional<int64_t> known_samples() const { return info_.samples; }
+  /// Makes the reads that are under way return, with any content.
+  virtual void abandon() const {}
 
   // For formats that decode in large blocks.
   /// Until the next call, these ranges will be read several times over. Not while reads are under way.

@@ -159,7 +159,7 @@ class Search {
 std::vector<Json> find_recordings(const Json& input, const Place& place) {
   Json values = input;
   const Settings settings(values, place);
-  if (settings.has("files")) return {input};
+  if (settings.has("files") || input["path"] == kStandardStream) return {input};
   const fs::path path = settings.get<std::string>("path");
   std::error_code missing;
   const bool is_folder = fs::is_directory(path, missing);

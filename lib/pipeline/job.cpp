@@ -2,6 +2,7 @@
 
 #include "base/stopwatch.h"
 #include "io/description.h"
+#include "io/formats/pipe.h"
 #include "io/open.h"
 #include "pipeline/fitter.h"
 #include "stages/bad_channels.h"
@@ -14,11 +15,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view kPlaceholder = "{name}";
+constexpr int64_t kLeastHeadSamples = 1 << 16;
+
 std::string output_path(std::string pattern, const RecordingInfo& info) {
-  const std::string placeholder = "{name}";
   const std::string name = recording_name(info);
-  for (size_t at = 0; (at = pattern.find(placeholder, at)) != std::string::npos; at += name.size()) {
-    pattern.replace(at, placeholder.size(), name);
+  for (size_t at = 0; (at = pattern.find(kPlaceholder, at)) != std::string::npos; at += name.size()) {
+    pattern.replace(at, kPlaceholder.size(), name);
   }
   return fs::absolute(pattern).string();
 }
@@ -73,19 +76,56 @@ Job::Job(Config config, RunOptions options)
           open_recording(config_.values["input"], config_.place / "input", options_.threads, warnings_)) {
   const RecordingInfo& info = recording_->info();
   selection_ = selected_samples(info, config_["input"], warnings_);
+  laid_out_ = selection_;
+  const auto pattern = config_["output"].resolve<std::string>("dir", "{name}.dspk");
+  if (info.is_pipe() && pattern.find(kPlaceholder) != std::string::npos)
+    throw Error(Blame::config, "standard input has no name for its result; give a folder with -o");
+  config_.values["output"]["dir"] = output_path(pattern, info);
+  if (info.is_pipe()) look_ahead(kLeastHeadSamples);
   lay_out();
   if (chain_->lowest_learning_rate_hz) {
     config_["fit"].resolve("seconds", default_fit_seconds(*chain_));
+    if (info.is_pipe()) {
+      look_ahead(samples_to_learn_from());
+      lay_out();
+    }
   } else if (config_["fit"].has("seconds")) {
     warnings_.add("fit.seconds is skipped: no step of this chain learns");
   }
-  config_.values["output"]["dir"] =
-      output_path(config_["output"].resolve<std::string>("dir", "{name}.dspk"), info);
+}
+
+void Job::look_ahead(int64_t samples) {
+  laid_out_ = selection_.within({0, selection_.begin + std::max(samples, kLeastHeadSamples)});
+  dynamic_cast<Pipe&>(*recording_).hold(laid_out_);
+  take_known_length();
+  laid_out_ = laid_out_.within(selection_);
+}
+
+void Job::take_known_length() {
+  recording_->info().samples = recording_->known_samples();
+  selection_ = selected_samples(recording_->info(), config_["input"], warnings_);
+}
+
+int64_t Job::samples_to_learn_from() {
+  constexpr double kUsualBytes = 0x1p28;
+  constexpr double kMostBytes = 0x1p31;
+  constexpr double kTemplateFactor = 5;  // Templates take this much more than other steps do.
+  const RecordingInfo& info = recording_->info();
+  const auto frame = static_cast<double>(info.frame_bytes());
+  const double bytes = std::min(config_["fit"].get<double>("seconds") * info.sample_rate_hz,
+                                static_cast<double>(selection_.size())) *
+                       frame;
+  if (bytes > kMostBytes) {
+    config_["fit"].unsuited("seconds").fail(
+        "this much of standard input would take {} of memory, and the limit is {}; lower it",
+        size_text(bytes), size_text(kMostBytes));
+  }
+  return std::llround(std::max(bytes, std::min(kTemplateFactor * bytes, kUsualBytes)) / frame);
 }
 
 void Job::lay_out() {
   const RecordingInfo& info = recording_->info();
-  Stream stream = signal_stream(info, selection_, findings_.unread_columns);
+  Stream stream = signal_stream(info, laid_out_, findings_.unread_columns);
   if (!uses_signal(config_.values["chain"])) {
     stream.channels.clear();
   } else if (stream.channels.empty()) {
@@ -105,6 +145,7 @@ void Job::lay_out() {
 Json Job::input_identity() const {
   const RecordingInfo& info = recording_->info();
   Json identity = describe(info);
+  if (info.is_pipe()) return identity;
   identity["path"] = fs::canonical(info.path).string();
   for (size_t i = 0; i < info.parts.size(); ++i)
     identity["files"][i]["path"] = fs::canonical(info.parts[i].path).string();
@@ -123,6 +164,11 @@ Json Job::input_identity() const {
 std::optional<Json> Job::finished_run() const {
   std::optional<Json> earlier = read_run(output());
   if (!earlier || options_.force) return std::nullopt;
+  if (recording_->info().is_pipe()) {
+    throw Error(Blame::recording,
+                "{}: holds a result already; choose another folder with -o, or replace it with --force",
+                output().string());
+  }
   const nlohmann::json changes = nlohmann::json::diff(
       deciding(*earlier), deciding({{"config", config_.values}, {"input", input_identity()}}));
   if (!changes.empty()) {
@@ -149,13 +195,15 @@ Json Job::run(Device& device) {
   // Asked under the folder's lock, since another process may have finished here meanwhile.
   if (std::optional<Json> finished = finished_run()) return *finished;
 
-  const double duration = static_cast<double>(selection_.size()) / info.sample_rate_hz;
+  const auto planned = [&] {
+    return std::make_unique<Runner>(device, *chain_, *source_, plan(device.info(), device.tuning()));
+  };
   const auto fitted_up_to = [&](int last_node) {
-    auto runner = std::make_unique<Runner>(device, *chain_, *source_, plan(device.info(), device.tuning()));
+    auto runner = planned();
     Fitter(device, *chain_, *runner, folder, config_["fit"].find<double>("seconds").value_or(0),
            options_.threads)
         .prepare(last_node, [&](double share) {
-          options_.on_progress({true, share, duration});
+          options_.on_progress({true, share, 0});
         });
     return runner;
   };
@@ -168,17 +216,29 @@ Json Job::run(Device& device) {
                {{"name", device.info().name},
                 {"platform", device.info().platform},
                 {"driver", device.info().driver}}}};
-  const std::unique_ptr<Runner> runner = fitted_up_to(static_cast<int>(chain_->nodes.size()) - 1);
+  std::unique_ptr<Runner> runner = fitted_up_to(static_cast<int>(chain_->nodes.size()) - 1);
   const auto fit_profile = device.profile().take();
   const double fit_seconds = watch.seconds();
   const double fit_waited = source_->waited_seconds();
 
-  runner->run_all([&](double share) { options_.on_progress({false, share, duration}); });
+  if (laid_out_.end != selection_.end) {
+    chain_->set_length(selection_.size());
+    runner = planned();
+  }
+  runner->run_all([&](int64_t done) {
+    const double share = static_cast<double>(done) / static_cast<double>(selection_.size());
+    options_.on_progress({false, info.is_pipe() ? std::nullopt : std::optional(share),
+                          static_cast<double>(done) / info.sample_rate_hz});
+  });
+  if (info.is_pipe()) {
+    take_known_length();
+    run["input"] = input_identity();
+  }
   for (const Node& node : chain_->nodes) node.stage->finish(run, warnings_);
   report_bad_channels(findings_, run);
 
   run["warnings"] = warnings_.texts();
-  run["seconds"] = {{"recording", duration},
+  run["seconds"] = {{"recording", static_cast<double>(selection_.size()) / info.sample_rate_hz},
                     {"fit", fit_seconds},
                     {"stream", watch.seconds() - fit_seconds},
                     {"waiting_for_input", source_->waited_seconds() - fit_waited}};

@@ -15,8 +15,8 @@ Config checked_config(const std::string& source, const std::vector<std::string>&
 
 struct Progress {
   bool is_fit;
-  double share;    ///< Of this pass.
-  double seconds;  ///< The length of the recording.
+  std::optional<double> share;  ///< Of this pass; none for a pipe.
+  double seconds;               ///< Of recording that are done.
 };
 
 struct RunOptions {
@@ -51,6 +51,10 @@ class Job {
  private:
   /// Makes the chain anew, from the config and the findings so far.
   void lay_out();
+  /// Holds so many samples of a pipe, which the chain takes for the whole recording until the fit is over.
+  void look_ahead(int64_t samples);
+  void take_known_length();
+  int64_t samples_to_learn_from();
   Json input_identity() const;
 
   Config config_;
@@ -58,6 +62,7 @@ class Job {
   Warnings warnings_;
   std::unique_ptr<Recording> recording_;
   Range selection_;
+  Range laid_out_;  ///< The same; or the head of a pipe.
   Findings findings_;
   std::unique_ptr<Chain> chain_;
   Source* source_ = nullptr;

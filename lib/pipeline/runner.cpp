@@ -13,35 +13,36 @@ std::vector<Spike>::const_iterator first_from(const std::vector<Spike>& spikes, 
 }  // namespace
 
 Runner::Runner(Device& device, Chain& chain, Source& source, const ChunkPlan& plan)
-    : device_(device), source_(source) {
+    : device_(device), chain_(chain), source_(source) {
   for (const Node& node : chain.nodes) {
     const auto [step, capacity] = plan.nodes[states_.size()];
     const Stream& stream = node.stage->stream();
     states_.push_back({node.stage.get(), node.label, node.input, node.spike_input,
                        node.stage->damage_reach() ? node.damage : kNoNode,
                        node.stage->is_in_place() ? node.input : static_cast<int>(states_.size()), step,
-                       Window(Shape(stream.size(), device.tuning()), stream.samples, capacity)});
+                       Window(Shape(stream.size(), device.tuning()), capacity)});
   }
 }
 
-void Runner::run_all(const std::function<void(double)>& on_chunk) {
+void Runner::run_all(const std::function<void(int64_t)>& on_chunk) {
   std::vector<Range> targets;
   for (const State& state : states_) targets.push_back(state.stage->makes_signal() ? Range() : state.whole());
+  targets[0] = states_[0].whole();  // A pipe cannot skip.
   run(targets, on_chunk);
 }
 
 void Runner::run_sink(Sink& sink, const std::string& label, int input, int spike_input, Range range) {
-  states_.push_back({&sink, label, input, spike_input, kNoNode, kNoNode, sink.tile(), Window({}, 0, 0)});
+  states_.push_back({&sink, label, input, spike_input, kNoNode, kNoNode, sink.tile(), Window({}, 0)});
   std::vector<Range> targets(states_.size());
   targets.back() = range;
-  run(targets, [](double) {});
+  run(targets, [](int64_t) {});
   states_.pop_back();
 }
 
 std::vector<Range> Runner::find_damage(int node, Range range) {
   std::vector<Range> targets(states_.size());
   targets[node] = range;
-  run(targets, [](double) {});
+  run(targets, [](int64_t) {});
   return merged(states_[node].damage);
 }
 
@@ -57,7 +58,7 @@ void Runner::expect(const std::vector<std::vector<Range>>& ranges_by_node) const
   source_.expect(std::move(reads));
 }
 
-void Runner::run(const std::vector<Range>& targets, const std::function<void(double)>& on_chunk) {
+void Runner::run(const std::vector<Range>& targets, const std::function<void(int64_t)>& on_chunk) {
   const std::vector<Range> ranges = with_needs(targets);
   for (size_t i = 0; i < states_.size(); ++i) {
     states_[i].todo = ranges[i];
@@ -80,12 +81,19 @@ void Runner::run(const std::vector<Range>& targets, const std::function<void(dou
                 std::max(ranges[0].begin, with_needs(first_tile)[0].end));
 
   for (const Range& unread = states_[0].todo; !unread.empty();) {
-    produce(0, source_.next().end);
-    on_chunk(1 - static_cast<double>(unread.size()) / static_cast<double>(ranges[0].size()));
+    if (const int64_t length = source_.wait_for_next(); length < states_[0].whole().end) end_at(length);
+    if (!unread.empty()) produce(0, source_.next().end);
+    on_chunk(unread.begin);
   }
   for (const State& state : states_) {
     if (!state.todo.empty()) throw std::logic_error("stage " + state.label + " was left unfinished");
   }
+}
+
+void Runner::end_at(int64_t samples) {
+  chain_.set_length(samples);
+  for (State& state : states_) state.todo = state.todo.within(state.whole());
+  for (int node = 0; node < std::ssize(states_); ++node) advance_readers(node);
 }
 
 std::vector<Range> Runner::with_needs(std::vector<Range> ranges) const {
@@ -169,7 +177,7 @@ void Runner::produce(int node, int64_t end) {
     const Range needs = state.stage->needs(range);
     const int holder = states_[state.input].holder;
     in = hold(holder, needs.end);
-    states_[holder].window.extend(device_, needs, state.stage->edge());
+    states_[holder].window.extend(device_, needs, states_[holder].whole().end, state.stage->edge());
   }
   const Block out = state.stage->makes_signal() ? hold(state.holder, end) : Block();
   const std::vector<Spike> spikes = spikes_for(state, range);
@@ -200,7 +208,9 @@ const Block& Runner::hold(int node, int64_t end) {
   int64_t oldest = made;
   for (const State& reader : states_) {
     if (!reader.todo.empty() && reader.input != kNoNode && states_[reader.input].holder == node)
-      oldest = std::min(oldest, signal_read(reader, reader.todo).begin);
+      // A row more, from which an edge is made if a pipe ends here.
+      oldest =
+          std::min(oldest, signal_read(reader, reader.todo).begin - (chain_.recording.is_pipe() ? 1 : 0));
   }
   state.window.hold(device_, {oldest, std::max(end, made)}, {std::max(oldest, state.start), made});
   return state.window.block();

@@ -13,8 +13,8 @@ class Runner {
   /// `source` is the chain's node 0.
   Runner(Device& device, Chain& chain, Source& source, const ChunkPlan& plan);
 
-  /// Runs every sink over its whole stream. `on_chunk` gets the share of the input that is read.
-  void run_all(const std::function<void(double)>& on_chunk);
+  /// Runs every sink over its whole stream. `on_chunk` gets the number of samples read so far.
+  void run_all(const std::function<void(int64_t)>& on_chunk);
 
   /// Runs `sink`, which is not in the chain, over `range` of the signal of node `input`, a tile at a time.
   /// Only the stages that lead there run.
@@ -45,7 +45,9 @@ class Runner {
   };
 
   /// Runs each node over its range in `targets`, and over what later nodes need.
-  void run(const std::vector<Range>& targets, const std::function<void(double)>& on_chunk);
+  void run(const std::vector<Range>& targets, const std::function<void(int64_t)>& on_chunk);
+  /// Shortens all streams, once a pipe has ended.
+  void end_at(int64_t samples);
   std::vector<Range> with_needs(std::vector<Range> ranges) const;
 
   Range signal_read(const State& state, Range out) const;
@@ -63,6 +65,7 @@ class Runner {
   void forget_events(int node);
 
   Device& device_;
+  Chain& chain_;
   Source& source_;
   std::vector<State> states_;
 };

@@ -76,14 +76,16 @@ void Source::start(const Device& device, Range range, int64_t step, int64_t anch
   for (int slot = 0; slot < StagingRing::kSlots; ++slot) request(device);
 }
 
-void Source::run(Device& device, const Work& work) {
-  StagingRing::Slot& slot = ring_[turn_];
+int64_t Source::wait_for_next() {
   const Stopwatch waiting;
-  slot.wait();
+  ring_[turn_].wait();
   waited_seconds_ += waiting.seconds();
+  return std::min(stream().samples, recording_.known_samples().value_or(INT64_MAX) - stream().clock.first);
+}
 
-  if (unpacker_) unpack(device, slot.staging->buffer(), work);
-  reading_.tapped_range = work.range;
+void Source::run(Device& device, const Work& work) {
+  if (unpacker_) unpack(device, ring_[turn_].staging->buffer(), work);
+  reading_.tapped_range = requested_.front();
   reading_.tapped = std::move(tapped_.at(turn_ % StagingRing::kSlots));
   for (const Range gap : recording_.info().gaps) {
     const Range here = gap.shifted(-stream().clock.first).within(work.range);
@@ -115,7 +117,7 @@ void Source::request(const Device& device) {
 
   const int64_t turn = turn_ + std::ssize(requested_);
   requested_.push_back(range);
-  if (stream().channels.empty() && reading_.tapped_columns.empty()) return;
+  if (stream().channels.empty() && reading_.tapped_columns.empty() && !recording_.info().is_pipe()) return;
   StagingRing::Slot& slot = ring_.claim(device, turn, most_rows_ * recording_.info().frame_bytes());
   slot.task = std::async(device.transfer_policy(),
                          [this, staging = slot.staging.get(), unused = last_unpacked_, range, turn] {

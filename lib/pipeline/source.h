@@ -21,6 +21,12 @@ class Source : public Stage {
   Source(Stream stream, const Recording& recording, Reading& reading, int threads)
       : Stage(std::move(stream)), recording_(recording), reading_(reading), threads_(threads) {}
 
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  ~Source() override {
+    if (!requested_.empty()) recording_.abandon();
+  }
+
   std::string summary() const override;
   int64_t own_bytes(const Tuning& tuning, int64_t rows) const override;
   void prepare(Device& device, Fit& fit) override;
@@ -30,11 +36,13 @@ class Source : public Stage {
 
   /// Starts to read `range`, in chunks that end at `anchor` plus multiples of `step`.
   void start(const Device& device, Range range, int64_t step, int64_t anchor);
+  /// Waits until the next chunk is read. Returns the stream's length, which shrinks when a pipe ends.
+  int64_t wait_for_next();
   /// The range that the next run() must be given.
-  Range next() const { return requested_.front(); }
+  Range next() const { return requested_.front().within({0, stream().samples}); }
   void run(Device& device, const Work& work) override;
 
-  /// The time for which run() has waited for the file.
+  /// The time for which it has waited for the file.
   double waited_seconds() const { return waited_seconds_; }
 
  private:

@@ -28,13 +28,13 @@ void Window::hold(Device& device, Range wanted, Range kept) {
   }
 }
 
-void Window::extend(Device& device, Range range, Edge edge) {
+void Window::extend(Device& device, Range range, int64_t samples, Edge edge) {
   const Shape& shape = block_.shape;
-  for (const Range outside : {range.within({range.begin, 0}), range.within({samples_, range.end})}) {
+  for (const Range outside : {range.within({range.begin, 0}), range.within({samples, range.end})}) {
     if (outside.empty()) continue;
     if (extend_() == nullptr) extend_ = device.kernel("window", "extend", shape.vector_width);
     device.launch(extend_, shape.items(outside.size(), 1), block_.at(0), outside.begin,
-                  static_cast<int>(outside.size()), shape.width, shape.stride, samples_,
+                  static_cast<int>(outside.size()), shape.width, shape.stride, samples,
                   static_cast<int>(edge));
   }
 }

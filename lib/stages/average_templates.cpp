@@ -41,6 +41,7 @@ class Averages : public Sink {
     sums_.resize(fit_->templates.size() * size());
     counts_.resize(fit_->templates.size());
     seen_.resize(fit_->templates.size());
+    known_samples_ = stream().samples;
   }
 
   void run(Device& device, const Work& work) override {
@@ -78,8 +79,8 @@ class Averages : public Sink {
 
   /// By a hash of its time, so that the choice depends on no other spike.
   bool is_drawn(const Spike& spike) const {
-    const double expected =
-        fit_->templates[spike.unit].rate_hz * static_cast<double>(stream().samples) / stream().rate_hz;
+    const double expected = fit_->templates[spike.unit].rate_hz *
+                            static_cast<double>(std::max(known_samples_, spike.sample)) / stream().rate_hz;
     const auto chance =
         static_cast<double>(static_cast<uint64_t>(spike.sample) * 0x9E3779B97F4A7C15U) * 0x1p-64;
     return chance * expected < kAveraged;
@@ -110,6 +111,7 @@ class Averages : public Sink {
   int samples_;
   Neighbours by_home_;
   int reach_ = 0;
+  int64_t known_samples_ = 0;  ///< A pipe goes on beyond them.
   std::unique_ptr<Cutter> cutter_;
   Scratch cut_;
   std::vector<int64_t> seen_;

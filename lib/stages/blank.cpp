@@ -62,7 +62,7 @@ std::vector<Range> given_intervals(const Settings& settings, const Chain& chain)
     if (end_s <= start_s)
       (settings.wrong("intervals_s") / ranges.size()).fail("ends at {}, which is not after its start", end_s);
     const int64_t first = std::llround(start_s * stream.rate_hz);
-    if (first >= chain.recording.samples.value_or(0))
+    if (first >= chain.recording.samples.value_or(INT64_MAX))
       chain.warnings.add(
           "step {}: some of intervals_s lie past the recording's end; they are in seconds, not samples",
           chain.step);

@@ -13,6 +13,13 @@ void Chain::append(std::unique_ptr<Stage> stage, const std::string& part) {
   if (!stream().is_whitened) line.microvolts = line.signal;
 }
 
+void Chain::set_length(int64_t samples) {
+  const int64_t last = stream(0).clock.first + samples - 1;
+  for (const Node& node : nodes)
+    node.stage->set_length(
+        node.input == kNoNode ? samples : node.stage->length_for(stream(node.input).samples), last);
+}
+
 void Chain::learns_from(const Stream& from) {
   lowest_learning_rate_hz = std::min(lowest_learning_rate_hz.value_or(from.rate_hz), from.rate_hz);
 }

@@ -68,6 +68,9 @@ struct Chain {
   /// Extends the line.
   void append(std::unique_ptr<Stage> stage, const std::string& part = "");
 
+  /// For a pipe, whose length shows only after the chain is laid out.
+  void set_length(int64_t samples);
+
   /// Notes that the current step learns from `from`.
   void learns_from(const Stream& from);
   /// The neighbours that the current step's `radius_um` gives in `in`, with a warning if there is no

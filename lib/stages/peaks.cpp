@@ -23,7 +23,9 @@ class Peaks : public Sink {
     return fmt::format("above {} times the noise, the largest within {} samples on up to {} channels",
                        rule_.threshold, rule_.exclusion, widest(rule_.neighbours));
   }
-  Range needs(Range out) const override { return out.widened(rule_.exclusion + echo_reach_); }
+  Range needs(Range out) const override {
+    return out.widened(rule_.exclusion + stream().samples_in(stream().ringing_ms));
+  }
   std::optional<int64_t> damage_reach() const override { return stream().damage_reach(); }
 
   void prepare(Device& device, Fit& fit) override {

@@ -10,14 +10,21 @@ namespace {
 constexpr int kMaxTerm = 65536;
 constexpr double kMaxFactor = 1000;  // Beyond it, the sum for one sample is too long for float32.
 
+int64_t resampled_length(int64_t samples, Ratio ratio, int64_t phase) {
+  return ceil_div((samples - phase) * ratio.up, ratio.down);
+}
+
 class Resample : public Stage {
  public:
-  Resample(Stream stream, Polyphase polyphase, Edge edge)
-      : Stage(std::move(stream)), polyphase_(std::move(polyphase)), edge_(edge) {}
+  Resample(Stream stream, Polyphase polyphase, Edge edge, int64_t phase = 0)
+      : Stage(std::move(stream)), polyphase_(std::move(polyphase)), edge_(edge), phase_(phase) {}
 
   std::string summary() const override {
     return fmt::format("by {}/{}, {} taps an output", polyphase_.ratio().up, polyphase_.ratio().down,
                        polyphase_.taps_per_output());
+  }
+  int64_t length_for(int64_t input_samples) const override {
+    return resampled_length(input_samples, polyphase_.ratio(), phase_);
   }
   Range needs(Range out) const override { return polyphase_.needs(out); }
   Edge edge() const override { return edge_; }
@@ -29,6 +36,7 @@ class Resample : public Stage {
  private:
   Polyphase polyphase_;
   Edge edge_;
+  int64_t phase_;
 };
 
 Stream resampled(Stream stream, Ratio ratio, int64_t phase, const Settings& settings) {
@@ -41,7 +49,7 @@ Stream resampled(Stream stream, Ratio ratio, int64_t phase, const Settings& sett
         "the chain's rate changes together are too large or too fine; use fewer or simpler ones");
   }
   stream.clock = *clock;
-  stream.samples = ceil_div((stream.samples - phase) * ratio.up, ratio.down);
+  stream.samples = resampled_length(stream.samples, ratio, phase);
   stream.rate_hz = scaled(stream.rate_hz);
   for (Channel& channel : stream.channels) channel.sample_shift = scaled(channel.sample_shift);
   return stream;
@@ -89,7 +97,7 @@ void add_downsample(Settings& settings, Chain& chain) {
   if (phase >= chain.stream().samples)
     settings.unsuited("phase").fail("the recording ends before sample {}", phase);
   chain.append(std::make_unique<Resample>(resampled(chain.stream(), {1, step}, phase, settings),
-                                          Polyphase::picking(step, phase), Edge::zeros));
+                                          Polyphase::picking(step, phase), Edge::zeros, phase));
 }
 
 }  // namespace

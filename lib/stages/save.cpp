@@ -121,6 +121,9 @@ void add(Settings& settings, Chain& chain) {
         "must be a file name with no folder, not start with '.' or '-', not end in '.probe', and not be "
         "'run'");
   }
+  if (chain.recording.is_pipe() && settings.get<Layout>("layout") == Layout::channel_major)
+    settings.unsuited("layout").fail(
+        "channel_major needs the recording's length, which standard input does not tell");
   const bool wants_probe = settings.get<bool>("kilosort_probe");
   if (wants_probe && !chain.stream().has_geometry())
     chain.warnings.add(

@@ -62,6 +62,12 @@ class Stage {
 
   /// The stream produced; for a stage that makes no signal, the one that it reads.
   const Stream& stream() const { return stream_; }
+  /// The length of that stream, for an input of so many samples.
+  virtual int64_t length_for(int64_t input_samples) const { return input_samples; }
+  void set_length(int64_t samples, int64_t last_file_sample) {
+    stream_.samples = samples;
+    stream_.last_file_sample = last_file_sample;
+  }
   virtual bool makes_signal() const { return true; }
   /// Whether its signal is its input, changed where it lies. No other stage may need that input unchanged.
   virtual bool is_in_place() const { return false; }
@@ -70,7 +76,8 @@ class Stage {
   /// One line for --dry-run.
   virtual std::string summary() const = 0;
 
-  /// The input samples that determine `out`. They may pass the ends of the input.
+  /// The input samples that determine `out`. They may pass the ends of the input, and must wherever
+  /// an end changes the result.
   virtual Range needs(Range out) const { return out; }
   virtual Edge edge() const { return Edge::zeros; }
   /// Ranges begin and end on multiples of this, or at the stream's end.

@@ -13,6 +13,8 @@ from score import score
 from timing import BAND_PASS, CLEANING, WAVEFORMS, Bench, Step, detect, plain_chain, print_table
 
 Rows = Iterator[list[object]]
+ONLY_READING: list[Step] = [{"op": "downsample", "step": 1000}, {"op": "save"}]
+PIPED = "Through a pipe, from `cat`"
 
 
 def peers(bench: Bench) -> None:
@@ -83,9 +85,6 @@ def lengths(bench: Bench) -> None:
     print_table(["Job", "Seconds", "Peak MB"], rows())
 
 
-ONLY_READING: list[Step] = [{"op": "downsample", "step": 1000}, {"op": "save"}]
-
-
 def breadth(bench: Bench) -> None:
     """The plain chain on about equally many samples of other kinds."""
     usual = Variant("other np1", bench.seconds / 2)
@@ -96,6 +95,7 @@ def breadth(bench: Bench) -> None:
     slow: Step = {"op": "filter", "highpass_hz": 0.5, "lowpass_hz": 6000}
     cases: list[tuple[str, Variant, list[Step]]] = [
         ("384 channels at 30 kHz", usual, plain_chain()),
+        (PIPED, usual, plain_chain()),
         ("Resampled by 1/12", usual, resampled(1, 12)),
         ("Resampled by 2/3", usual, resampled(2, 3)),
         ("Resampled by 160/147", usual, resampled(160, 147)),
@@ -121,7 +121,7 @@ def breadth(bench: Bench) -> None:
         for name, variant, chain in cases:
             recording = variant.write(bench.data) if variant != written else bench.data / "variant"
             written = variant
-            result = bench.median(chain, recording)
+            result = replace(bench, pipes=name == PIPED).median(chain, recording)
             cost = result.seconds / result.samples
             first = first or cost
             yield [name, result.run["spikes"], result.seconds, f"{cost / first:.2f}", round(result.peak_mb)]
@@ -144,7 +144,9 @@ def accuracy(bench: Bench) -> None:
 
     def peer(name: str) -> str:
         method = ["--method", "threshold", "--no-whiten"] if name == "tetrode" else []
-        bench.peer("spikeinterface", simulated(bench.data, name), "--sweep-ms=0.3", "--threshold=4", "--scores", *method)
+        bench.peer(
+            "spikeinterface", simulated(bench.data, name), "--sweep-ms=0.3", "--threshold=4", "--scores", *method
+        )
         return missed(name)
 
     def rows() -> Rows:

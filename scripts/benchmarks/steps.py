@@ -45,7 +45,10 @@ def cases(sidecar: dict[str, Any]) -> dict[str, tuple[list[Step], Peer | None]]:
     return {
         "`filter`, 300–6000 Hz": ([BAND_PASS], both_ways(signal.butter(5, [300, 6000], "band", fs=rate, output="sos"))),
         "`notch`, 50 Hz": ([{"op": "notch", "hz": 50}], both_ways(signal.tf2sos(*signal.iirnotch(50, 30, rate)))),
-        "`fir`, 63 taps": ([{"op": "fir", "taps": TAPS.tolist()}], lambda x: signal.oaconvolve(x, TAPS[:, None], axes=0)),
+        "`fir`, 63 taps": (
+            [{"op": "fir", "taps": TAPS.tolist()}],
+            lambda x: signal.oaconvolve(x, TAPS[:, None], axes=0),
+        ),
         "`resample`, 1/12": resampling(1, 12),
         "`resample`, 2/3": resampling(2, 3),
         "`resample`, 160/147": resampling(160, 147),
@@ -53,7 +56,10 @@ def cases(sidecar: dict[str, Any]) -> dict[str, tuple[list[Step], Peer | None]]:
         "`reference`, mean": (reference("mean", "global"), lambda x: x - x.mean(axis=1, keepdims=True)),
         "`reference`, median": (reference("median", "global"), lambda x: x - np.median(x, axis=1, keepdims=True)),
         "`reference`, local mean": (reference("mean", "local"), mixing((distances > 50) & (distances <= 200))),
-        "`reference`, local median": (reference("median", "local"), lambda x: [np.median(x[:, r], axis=1) for r in rings]),
+        "`reference`, local median": (
+            reference("median", "local"),
+            lambda x: [np.median(x[:, r], axis=1) for r in rings],
+        ),
         "`whiten`": ([{"op": "whiten"}], mixing(distances <= 100)),
         "`detect`, `threshold`": ([detect("threshold")], peaks),
         "`detect`, `matched`": ([detect("matched")], matched),

@@ -62,16 +62,29 @@ class Bench:
     device: str | None
     rounds: int
     seconds: float
+    pipes: bool = False  # Whether the recording comes through `cat`.
 
     def once(self, chain: str | list[Step], recording: Path, *options: str, cache: Path | None = None) -> Result:
         """Runs a preset or a list of steps, on a file or on the rec.bin in a folder."""
         if not isinstance(chain, str):
-            (self.data / "config.json").write_text(json.dumps({"chain": chain}))
+            described = json.loads((recording / "rec.json").read_text()) if self.pipes else {}
+            (self.data / "config.json").write_text(json.dumps({"input": described, "chain": chain}))
             chain = str(self.data / "config.json")
         if (recording / "rec.bin").exists():
             recording /= "rec.bin"
-        command = [str(self.program), "run", chain, str(recording), "-o", str(self.result), "-q", *options]
+        command = [
+            str(self.program),
+            "run",
+            chain,
+            "-" if self.pipes else str(recording),
+            "-o",
+            str(self.result),
+            "-q",
+            *options,
+        ]
         command += ["--device", self.device] if self.device else []
+        if self.pipes:
+            command = ["sh", "-c", 'cat "$0" | "$@"', str(recording), *command]
         shutil.rmtree(self.result, ignore_errors=True)
         measured = subprocess.run(
             [sys.executable, "-IS", "-c", MEASURE, *command],

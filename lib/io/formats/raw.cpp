@@ -1,6 +1,7 @@
 // Raw binary files, described by the config, by a sidecar, or by both.
 #include "io/formats/flat.h"
 #include "io/formats/format.h"
+#include "io/formats/pipe.h"
 #include "io/paths.h"
 
 namespace dspk {
@@ -44,6 +45,11 @@ std::unique_ptr<Recording> open(const Opening& opening) {
   for (const char* key : {"dtype", "channels", "sample_rate_hz"}) {
     if (!input.has(key)) missing.emplace_back(key);
   }
+  if (!missing.empty() && opening.path == kStandardStream)
+    throw Error(Blame::config,
+                "nothing gives the {} of standard input; describe it in the config's \"input\", or with "
+                "--set input.{}=...",
+                fmt::join(missing, ", "), missing[0]);
   if (!missing.empty()) {
     place.fail(
         "no metadata of a known format lies beside it, and nothing gives its {}. Describe a raw file in the "
@@ -60,6 +66,10 @@ std::unique_ptr<Recording> open(const Opening& opening) {
                      .layout = input.resolve("layout", Layout::time_major),
                      .sample_rate_hz = input.get<double>("sample_rate_hz"),
                      .columns = std::vector<Column>(input.get<size_t>("channels"))};
+  if (info.is_pipe()) {
+    if (info.layout != Layout::time_major) input.wrong("layout").fail("standard input must be time_major");
+    return std::make_unique<Pipe>(std::move(info), header_bytes);
+  }
   const bool is_lone_sidecar = extension_of(opening.path) == ".json";
   if (!is_lone_sidecar) info.samples = count_frames(info, header_bytes, input.has("end_s"), opening.warnings);
   return open_flat(std::move(info), header_bytes);
