@@ -4,7 +4,7 @@
 
 typedef struct {
   float pivot, a1, a2, gain, b1, b2;
-  int settling;  // In rows. No section is slower than one before it.
+  int settling;  // In rows, of this section and those after it.
 } Section;
 
 // With COMPENSATED, a state also keeps what rounding dropped. A slow filter's steps are so small beside its state

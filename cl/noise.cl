@@ -22,7 +22,7 @@ LONG_KERNEL void median_magnitude(global const float* restrict in, long in_at, i
       const intv digit = VECTOR(as_int)(fabs(load(in + t * stride))) >> shift ^ known;
       if (!ANY(digit < DIGITS)) continue;
       int digits[VW];
-      STORE(digits, min(digit, DIGITS));
+      STORE(digits, min(digit, (intv)DIGITS));
       UNROLL for (int lane = 0; lane < VW; ++lane) ++counts[lane][digits[lane]];
     }
     for (int lane = 0; lane < VW; ++lane) {

@@ -12,7 +12,7 @@ static inline VECTOR(STORED) stored(floatv x, float scale, intv* misfits) {
   x *= scale;
   x = x > -40000.0f ? x : -40000.0f;
   const intv rounded = VECTOR(as_int)((x < 40000.0f ? x : 40000.0f) + ROUNDER) - as_int(ROUNDER);
-  const intv fitted = clamp(rounded, -32768, 32767);
+  const intv fitted = clamp(rounded, (intv)-32768, (intv)32767);
   *misfits += (fitted != rounded) & 1;
   return CONVERT(STORED, fitted);
 #else

@@ -22,18 +22,30 @@ FOLD(count_of, int, PLUS)
 FOLD(least_of, float, LESSER)
 FOLD(greatest_of, float, GREATER)
 
+// The values from `c` on, in some of the lanes. It reads none beyond the pool, since others may be changing those.
+static inline float8 up_to_eight(SPACE const float* row, int c, int channels, float padding) {
+  const int8 lanes = (int8)(0, 1, 2, 3, 4, 5, 6, 7);
+  if (channels >= 8) {
+    const int first = min(c, channels - 8);
+    return lanes >= c - first ? vload8(0, row + first) : padding;
+  }
+  float8 few = padding;
+  for (int i = 0; i < channels; ++i) few = lanes == i ? row[i] : few;
+  return few;
+}
+
 // Runs `add(x, i)` for all of a row's values in eights, padded with `padding`. It has four totals, i = 0 to 3, so
 // that one addition need not wait for the last.
-#define EACH_EIGHT(add, padding)                                                                        \
-  {                                                                                                     \
-    int c = 0;                                                                                          \
-    _Pragma("nounroll") for (; c + 32 <= channels; c += 32) {                                           \
-      UNROLL for (int i = 0; i < 4; ++i) add(EIGHT(row, c + 8 * i), i);                                 \
-    }                                                                                                   \
-    _Pragma("nounroll") for (; c < channels; c += 8) {                                                  \
-      const float8 last = (int8)(0, 1, 2, 3, 4, 5, 6, 7) < channels - c ? vload8(0, row + c) : padding; \
-      add(last, 0);                                                                                     \
-    }                                                                                                   \
+#define EACH_EIGHT(add, padding)                                        \
+  {                                                                     \
+    int c = 0;                                                          \
+    _Pragma("nounroll") for (; c + 32 <= channels; c += 32) {           \
+      UNROLL for (int i = 0; i < 4; ++i) add(EIGHT(row, c + 8 * i), i); \
+    }                                                                   \
+    _Pragma("nounroll") for (; c < channels; c += 8) {                  \
+      const float8 last = up_to_eight(row, c, channels, padding);       \
+      add(last, 0);                                                     \
+    }                                                                   \
   }
 #define TOTAL(totals, combine) combine(combine(totals[0], totals[1]), combine(totals[2], totals[3]))
 

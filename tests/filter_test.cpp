@@ -58,6 +58,23 @@ TEST_CASE("filters have no seams between tiles") {
   }
 }
 
+TEST_CASE("a narrow signal, whose tiles share vectors, is filtered as a wide one") {
+  const Json step = R"({"op": "filter", "highpass_hz": 300, "lowpass_hz": 6000})"_js;
+  const Signal wide = noise(17, 11 * 4096 + 5, 1);
+  const Signal expected = through(step, wide);
+  for (const int channels : {1, 3}) {
+    const auto first_channels = [&](const Signal& signal) {
+      return Signal::of(channels, signal.samples, signal);
+    };
+    CHECK(max_error(through(step, first_channels(wide)), first_channels(expected)) == 0);
+  }
+}
+
+TEST_CASE("a band-pass of high order is as accurate just inside its edge") {
+  const Json step = R"({"op": "filter", "highpass_hz": 100, "lowpass_hz": 3000, "order": 16})"_js;
+  CHECK(tone_error(step, {110}, 1, 60'001, 12'000) < 2e-5);
+}
+
 TEST_CASE("a slow filter is right in float32") {
   CHECK(tone_error(R"({"op": "filter", "highpass_hz": 5, "lowpass_hz": 200})"_js, {2, 5, 40, 200, 3000}, 1,
                    200'003, 50'000) < 1e-4);

@@ -1,6 +1,7 @@
 // Seeded through RC_PARAMS, in main.cpp.
 #include <rapidcheck.h>
 
+#include "base/sort.h"
 #include "dsp/fir.h"
 #include "harness.h"
 #include "pipeline/fitter.h"
@@ -57,6 +58,40 @@ TEST_CASE("any chain gives the same bytes at any chunk size") {
     for (const int64_t time : times) RC_ASSERT(file_samples.contains(time));
     const size_t each = times.empty() ? 1 : whole.values<float>("waveforms.npy").size() / times.size();
     RC_ASSERT(whole.values<float>("waveforms.npy").size() == each * times.size());
+  }));
+}
+
+TEST_CASE("a noise level is the exact median, whatever the sizes and ties") {
+  CHECK(rc::check([] {
+    Signal signal =
+        noise(*rc::gen::element(1, 3, 9), any(600, 3000), any(0U, 1000U), std::pow(10, any(-9, 9)));
+    // Repeats make ties, but no stretch that stands still.
+    const auto period = any<size_t>(50, 20000);
+    for (size_t i = period; i < signal.values.size(); ++i) signal.values[i] = -signal.values[i - period];
+    const Result result = run(raw(signal), R"([{"op": "detect", "method": "threshold"}])"_js,
+                              {any(0, 2) == 0 ? Shaped::for_cpu : Shaped::for_gpu});
+    const auto levels = result.values<float>("fit/0_detect_peaks_noise.npy");
+    for (int c = 0; c < signal.channels; ++c) {
+      std::vector<float> sizes(signal.samples);
+      for (int64_t t = 0; t < signal.samples; ++t) sizes[t] = static_cast<float>(std::abs(signal(t, c)));
+      std::sort(sizes.begin(), sizes.end());
+      RC_ASSERT(levels.at(c) == sizes[(sizes.size() - 1) / 2] / 0.6745F);
+    }
+  }));
+}
+
+TEST_CASE("sorting by time agrees with a stable sort") {
+  CHECK(rc::check([] {
+    using Event = std::array<int64_t, 3>;  // Its time, its rank at that time, and its first place.
+    const int64_t span = int64_t{1} << any(0, 40);
+    std::vector<Event> events(any(0, 300));
+    for (int64_t i = 0; i < std::ssize(events); ++i) events[i] = {any(-span, span), any(0, 3), i};
+    std::vector<Event> expected = events;
+    std::sort(expected.begin(), expected.end());
+    sort_by_time(
+        events, [](const Event& event) { return event[0]; },
+        [](const Event& a, const Event& b) { return a[1] < b[1]; });
+    RC_ASSERT(events == expected);
   }));
 }
 

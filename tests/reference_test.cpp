@@ -106,6 +106,17 @@ TEST_CASE("a wide local median is exact too") {
                   less_median(x, [](int a, int b) { return a != b && std::abs(a - b) <= 40; })) == 0);
 }
 
+TEST_CASE("a reference leaves the signal as it was for other steps") {
+  const Signal signal = noise(19, 5000, 1);
+  const Json chain = R"([{"op": "branch", "chain": [{"op": "reference"}, {"op": "save", "name": "side"}]},
+                         {"op": "branch", "chain": [{"op": "fir", "taps": [0, 0, 1, 0, 0]}, {"op": "save"}]},
+                         {"op": "reference"}, {"op": "save", "name": "main"}])"_js;
+  const Result result = run_every_way(raw(signal), chain);
+  CHECK(max_error(result.traces(), signal) == 0);
+  CHECK(max_error(result.traces("side"), through(R"({"op": "reference"})"_js, signal)) == 0);
+  CHECK(max_error(result.traces("main"), result.traces("side")) == 0);
+}
+
 TEST_CASE("the scope is the group only where all groups are large") {
   const Json chain = R"([{"op": "reference"}, {"op": "save"}])"_js;
   const auto scope = [&](int group_size) {

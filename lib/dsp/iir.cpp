@@ -52,6 +52,11 @@ Cascade band(int order, double low, double high) {
       cascade.push_back(conjugate_pair(upper, -1));
     }
   }
+  // In a wide band the upper ones settle much sooner, and as the last sections they may start later.
+  constexpr double kWideRatio = 8;
+  if (high > kWideRatio * low)
+    std::stable_partition(cascade.begin(), cascade.end(),
+                          [](const Section& section) { return section.zeros[0] == 1.0; });
   return cascade;
 }
 
@@ -97,10 +102,7 @@ double settling_samples(const Cascade& cascade) {
   return std::log(1e-6) / std::log(radius) + 2.0 * static_cast<double>(cascade.size());
 }
 
-std::vector<DeltaSection> delta_form(Cascade cascade) {
-  std::stable_sort(cascade.begin(), cascade.end(), [](const Section& a, const Section& b) {
-    return settling_samples({a}) > settling_samples({b});
-  });
+std::vector<DeltaSection> delta_form(const Cascade& cascade) {
   std::vector<DeltaSection> sections;
   for (const auto& [zeros, poles, gain] : cascade) {
     const double pivot = (poles[0] + poles[1]).real() >= 0 ? 1 : -1;

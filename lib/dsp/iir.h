@@ -38,8 +38,7 @@ struct DeltaSection {
   float pivot, a1, a2, gain, b1, b2;
   int32_t settling;  ///< In samples, of this section and those after it.
 };
-/// The slowest first.
-std::vector<DeltaSection> delta_form(Cascade cascade);
+std::vector<DeltaSection> delta_form(const Cascade& cascade);
 
 /// The most by which rounding the coefficients to float32 changes the response.
 double rounding_error(const Cascade& cascade);

@@ -45,7 +45,7 @@ class Variant:
     has_sync: bool = False
     is_scrambled: bool = False
 
-    def load(self, data: Path) -> tuple[Any, dict[str, Any]]:
+    def load(self, data: Path) -> tuple[np.ndarray, dict[str, Any]]:
         """One repetition's counts, as [samples, columns], and their sidecar."""
         folder = simulated(data, self.simulation)
         sidecar = json.loads((folder / "rec.json").read_text())

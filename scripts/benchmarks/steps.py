@@ -10,7 +10,7 @@ from jobs import ONLY_READING
 from scipy import ndimage, signal
 from timing import BAND_PASS, Bench, Step, detect, print_table
 
-Peer = Callable[[Any], object]  # Takes float32 [samples, channels].
+Peer = Callable[[np.ndarray], Any]  # Takes float32 [samples, channels].
 TAPS = signal.firwin(63, 0.3).astype("float32")
 
 
@@ -22,20 +22,20 @@ def cases(sidecar: dict[str, Any]) -> dict[str, tuple[list[Step], Peer | None]]:
     rings = [np.flatnonzero((row > 50) & (row <= 200)) for row in distances]
     rings = [ring for ring in rings if len(ring) > 0]
 
-    def mixing(near: Any) -> Peer:
+    def mixing(near: np.ndarray) -> Peer:
         """By BLAS, which at these sizes is quicker than a sparse product."""
         return lambda x: x @ near.astype("float32")
 
-    def both_ways(sos: Any) -> Peer:
+    def both_ways(sos: np.ndarray) -> Peer:
         return lambda x: signal.sosfiltfilt(sos, x, axis=0)
 
     def resampling(up: int, down: int) -> tuple[list[Step], Peer]:
         return [{"op": "resample", "up": up, "down": down}], lambda x: signal.resample_poly(x, up, down, axis=0)
 
-    def peaks(x: Any) -> object:
+    def peaks(x: np.ndarray) -> object:
         return np.nonzero((x < -5) & (x == ndimage.minimum_filter(x, (11, 9))))
 
-    def matched(x: Any) -> object:
+    def matched(x: np.ndarray) -> object:
         scores = ndimage.correlate1d(x, TAPS[:45], axis=0)
         return peaks(np.minimum(mixing(distances <= 50)(scores), mixing(distances <= 30)(scores)))
 
@@ -72,7 +72,7 @@ def cases(sidecar: dict[str, Any]) -> dict[str, tuple[list[Step], Peer | None]]:
     }
 
 
-def peer_seconds(peer: Peer, microvolts: Any) -> float:
+def peer_seconds(peer: Peer, microvolts: np.ndarray) -> float:
     times = []
     for _ in range(3):
         start = time.perf_counter()

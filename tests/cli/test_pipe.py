@@ -12,6 +12,7 @@ from conftest import arrays, random_counts
 HEAD = 65536  # Samples that are read before the run begins.
 BAND_PASS = {"op": "filter", "highpass_hz": 300, "lowpass_hz": 6000}
 PIPED = ["run", "config.json", "-", "-o", "piped"]
+MANY_READERS = ["--threads", 6, "--chunk-s", 100]  # Several threads then share one chunk.
 
 
 def piped(cli, *options, code=0):
@@ -89,6 +90,7 @@ def test_a_long_pipe_learns_from_its_start_and_finds_spikes_to_its_end(described
         (0, [], 1, "ended before its first sample"),
         (601, [], 1, "not a whole number of 6-byte frames"),
         (600_001, [], 1, "not a whole number of 6-byte frames"),
+        (600_001, MANY_READERS, 1, "not a whole number of 6-byte frames"),
         (600, ["--set", "input.start_s=1"], 1, "is not before the recording's end"),
         (600, ["--set", "input.layout=channel_major"], 2, "must be time_major"),
         (600, ["--set", "save.layout=channel_major"], 1, "needs the recording's length"),
@@ -96,7 +98,7 @@ def test_a_long_pipe_learns_from_its_start_and_finds_spikes_to_its_end(described
 )
 def test_a_bad_pipe_is_refused_and_leaves_nothing(cli, size, options, code, words):
     cli.prepare(random_counts(1, 3), [save("traces")])
-    assert words in cli.refusal(*PIPED, *options, code=code, input="x" * size)
+    assert words in cli.refusal(*PIPED, *options, code=code, input="x" * size, timeout=120)
 
 
 def test_a_pipe_needs_a_folder_and_is_never_skipped(cli):
@@ -108,11 +110,14 @@ def test_a_pipe_needs_a_folder_and_is_never_skipped(cli):
 
 def test_a_stalled_pipe_can_be_stopped(cli):
     cli.prepare(random_counts(1, 3), [save("traces")])
-    with subprocess.Popen(cli.command(*PIPED), cwd=cli.folder, stdin=subprocess.PIPE) as process:
+    with subprocess.Popen(cli.command(*PIPED, *MANY_READERS), cwd=cli.folder, stdin=subprocess.PIPE) as process:
         process.stdin.write(bytes(6 * 2 * HEAD))
         process.stdin.flush()
         while process.poll() is None and not (cli.folder / "piped/traces.bin.partial").exists():
             time.sleep(0.01)
         process.terminate()
-        assert process.wait(timeout=60) == 128 + signal.SIGTERM
+        try:
+            assert process.wait(timeout=60) == 128 + signal.SIGTERM
+        finally:
+            process.kill()
     assert not (cli.folder / "piped").exists()

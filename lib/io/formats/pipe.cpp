@@ -46,10 +46,15 @@ void Pipe::read(Range part, Range whole, std::span<std::byte> bytes) const {
   if (part.empty()) return;
   const int64_t frame = info().frame_bytes();
   std::unique_lock lock(mutex_);
-  while (position_ != part.begin * frame && !known_samples() && !is_abandoned_)
+  while (position_ != part.begin * frame && !known_samples() && !is_abandoned_ && !failure_)
     moved_on_.wait_for(lock, std::chrono::milliseconds(kPatienceMs));
-  take(bytes.subspan((part.begin - whole.begin) * frame, part.size() * frame));
+  try {
+    if (!failure_) take(bytes.subspan((part.begin - whole.begin) * frame, part.size() * frame));
+  } catch (...) {
+    failure_ = std::current_exception();
+  }
   moved_on_.notify_all();
+  if (failure_) std::rethrow_exception(failure_);
 }
 
 std::optional<int64_t> Pipe::known_samples() const {

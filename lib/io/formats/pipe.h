@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <exception>
 #include <mutex>
 
 #include "io/recording.h"
@@ -36,7 +37,8 @@ class Pipe : public Recording {
 
   mutable std::mutex mutex_;
   mutable std::condition_variable moved_on_;
-  mutable int64_t position_;  ///< In bytes from the first frame.
+  mutable int64_t position_;            ///< In bytes from the first frame.
+  mutable std::exception_ptr failure_;  ///< Of a read, whose followers would otherwise wait for ever.
   mutable std::atomic<int64_t> samples_ = -1;
   mutable std::atomic<bool> is_abandoned_ = false;
 };
