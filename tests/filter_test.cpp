@@ -80,6 +80,13 @@ TEST_CASE("a slow filter is right in float32") {
                    200'003, 50'000) < 1e-4);
 }
 
+TEST_CASE("a slow filter gives the same bytes when it waits for several tiles") {
+  const RawFile file = raw(noise(3, 150'001, 1));
+  const Json chain = R"([{"op": "filter", "highpass_hz": 10, "order": 1}, {"op": "save"}])"_js;
+  const bool is_same = run(file, chain, {Shaped::for_gpu, 12288}).files == run(file, chain).files;
+  CHECK(is_same);
+}
+
 TEST_CASE("one pass looks only backwards, and two make the zero-phase filter") {
   Signal impulse(3, 9000);
   impulse(4090, 1) = 1;

@@ -15,7 +15,7 @@ constexpr int64_t kLeastRows = 256;   // Smaller chunks save no memory worth the
 constexpr int64_t kNoiseSamples = 4;  // That the fit of whiten and detect holds at once.
 constexpr int64_t kDriverBytes = 150 << 20;  // PoCL with LLVM loaded, and the program itself.
 
-ChunkPlan plan_for(const Chain& chain, const Tuning& tuning, int64_t chunk) {
+ChunkPlan plan_for(const Chain& chain, const Tuning& tuning, int64_t chunk, int64_t batch_values) {
   ChunkPlan plan;
   std::vector<int64_t> margins(chain.nodes.size());
   int64_t fit_bytes = 0;
@@ -26,13 +26,19 @@ ChunkPlan plan_for(const Chain& chain, const Tuning& tuning, int64_t chunk) {
     const int64_t rows = std::min<int64_t>(std::llround(std::ceil(static_cast<double>(chunk) * slowdown)),
                                            kMaxChunkValues / shape.stride);
     const int64_t samples = stage.stream().samples;
-    const int64_t step =
-        std::min(std::max(stage.tile(), round_down(rows, stage.tile())), round_up(samples, stage.tile()));
-    plan.nodes.push_back({step, stage.makes_signal() && !stage.is_in_place() ? std::min(step, samples) : 0});
+    const auto in_whole_tiles = [&](int64_t wanted) {
+      return std::min(std::max(stage.tile(), round_down(wanted, stage.tile())),
+                      round_up(samples, stage.tile()));
+    };
+    // A slow filter's tiles are long, and it needs as many of them at once as a quick one to keep a GPU busy.
+    const int64_t batch = in_whole_tiles(
+        stage.tile() > kTile ? std::min(rows / kTile * stage.tile(), batch_values / shape.stride) : 0);
+    const int64_t step = std::max(batch, in_whole_tiles(rows));
+    plan.nodes.push_back(
+        {step, batch, stage.makes_signal() && !stage.is_in_place() ? std::min(step, samples) : 0});
     plan.bytes += stage.own_bytes(tuning, step);
     if (node.input != kNoNode) {
-      margins[node.input] =
-          std::max(margins[node.input], stage.needs({0, std::min(stage.tile(), samples)}).size());
+      margins[node.input] = std::max(margins[node.input], stage.needs({0, std::min(batch, samples)}).size());
     }
     if (chain.lowest_learning_rate_hz) {
       fit_bytes =
@@ -69,10 +75,11 @@ ChunkPlan plan_chunks(const Chain& chain, const DeviceInfo& device, const Tuning
   chunk = std::min(chunk, kMaxChunkValues / stride);
 
   const int64_t limit = std::min(max_memory.value_or(device.memory_bytes), device.memory_bytes);
-  ChunkPlan plan = plan_for(chain, tuning, chunk);
+  const int64_t batch_values = tuning.shares_memory ? 0 : std::min(kMaxChunkValues, limit / 64);
+  ChunkPlan plan = plan_for(chain, tuning, chunk, batch_values);
   while (plan.bytes + kDriverBytes > limit && chunk > kLeastRows) {
     chunk = in_tiles(chunk / 2);
-    plan = plan_for(chain, tuning, chunk);
+    plan = plan_for(chain, tuning, chunk, batch_values);
   }
   if (plan.bytes > limit) {
     throw Error(Blame::recording, "this chain needs buffers of {} on this recording, but {} is {}; {}",

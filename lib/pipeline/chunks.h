@@ -10,6 +10,7 @@ namespace dspk {
 struct ChunkPlan {
   struct Rows {
     int64_t step;      ///< The most that the node produces at a time.
+    int64_t batch;     ///< The least, but for the last of its work.
     int64_t capacity;  ///< Of its window; 0 if it makes no signal.
   };
   std::vector<Rows> nodes;

@@ -15,11 +15,11 @@ std::vector<Spike>::const_iterator first_from(const std::vector<Spike>& spikes, 
 Runner::Runner(Device& device, Chain& chain, Source& source, const ChunkPlan& plan)
     : device_(device), chain_(chain), source_(source) {
   for (const Node& node : chain.nodes) {
-    const auto [step, capacity] = plan.nodes[states_.size()];
+    const auto [step, batch, capacity] = plan.nodes[states_.size()];
     const Stream& stream = node.stage->stream();
     states_.push_back({node.stage.get(), node.label, node.input, node.spike_input,
                        node.stage->damage_reach() ? node.damage : kNoNode,
-                       node.stage->is_in_place() ? node.input : static_cast<int>(states_.size()), step,
+                       node.stage->is_in_place() ? node.input : static_cast<int>(states_.size()), step, batch,
                        Window(Shape(stream.size(), device.tuning()), capacity)});
   }
 }
@@ -32,7 +32,8 @@ void Runner::run_all(const std::function<void(int64_t)>& on_chunk) {
 }
 
 void Runner::run_sink(Sink& sink, const std::string& label, int input, int spike_input, Range range) {
-  states_.push_back({&sink, label, input, spike_input, kNoNode, kNoNode, sink.tile(), Window({}, 0)});
+  states_.push_back(
+      {&sink, label, input, spike_input, kNoNode, kNoNode, sink.tile(), sink.tile(), Window({}, 0)});
   std::vector<Range> targets(states_.size());
   targets.back() = range;
   run(targets, [](int64_t) {});
@@ -194,7 +195,8 @@ void Runner::advance_readers(int node) {
     if (state.input != node && state.spike_input != node && state.damage_input != node) continue;
     while (!state.todo.empty()) {
       const int64_t end = reachable_end(state);
-      if (end == state.todo.begin) break;
+      if (end < std::min(round_down(state.todo.begin, state.stage->tile()) + state.batch, state.todo.end))
+        break;
       produce(reader, end);
     }
   }

@@ -35,6 +35,7 @@ class Runner {
     int damage_input;
     int holder;  ///< The node whose window has its signal.
     int64_t step;
+    int64_t batch;
     Window window;
     std::vector<Spike> spikes;  ///< Found, and still needed.
     std::vector<Range> damage;  ///< The same.

@@ -23,7 +23,7 @@ def cases(sidecar: dict[str, Any]) -> dict[str, tuple[list[Step], Peer | None]]:
     rings = [ring for ring in rings if len(ring) > 0]
 
     def mixing(near: np.ndarray) -> Peer:
-        """By BLAS, which at these sizes is quicker than a sparse product."""
+        """A dense product, by BLAS."""
         return lambda x: x @ near.astype("float32")
 
     def both_ways(sos: np.ndarray) -> Peer:
@@ -58,7 +58,7 @@ def cases(sidecar: dict[str, Any]) -> dict[str, tuple[list[Step], Peer | None]]:
         "`reference`, local mean": (reference("mean", "local"), mixing((distances > 50) & (distances <= 200))),
         "`reference`, local median": (
             reference("median", "local"),
-            lambda x: [np.median(x[:, r], axis=1) for r in rings],
+            (lambda x: [np.median(x[:, r], axis=1) for r in rings]) if rings else None,
         ),
         "`whiten`": ([{"op": "whiten"}], mixing(distances <= 100)),
         "`detect`, `threshold`": ([detect("threshold")], peaks),
