@@ -19,7 +19,8 @@ std::string type_name(cl_device_type type) {
 }
 
 std::vector<cl::Platform> platforms() {
-  // Or PoCL would compile each kernel again at its first launch, and again for a larger grid, and gain nothing.
+  // Or PoCL would compile each kernel again at its first launch, and again for a larger grid, and gain
+  // nothing.
   setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
   std::vector<cl::Platform> found;
   try {
