@@ -7,6 +7,10 @@ target_link_libraries(dspk-tests PRIVATE dspk doctest::doctest rapidcheck)
 target_precompile_headers(dspk-tests PRIVATE <CL/opencl.hpp> <nlohmann/json.hpp> <spdlog/spdlog.h> <future> <random>)
 target_compile_options(dspk-tests PRIVATE -O1)  # Builds sooner, and the kernels do the work.
 
+add_library(dspk-faults MODULE faults/faults.cpp)
+target_link_libraries(dspk-faults PRIVATE nlohmann_json::nlohmann_json)
+set_target_properties(dspk-faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 # PoCL's handler would hide a division by zero in host code. PoCL and LLVM never free some of their own memory.
 set(environment POCL_SIGFPE_HANDLER=0 LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp:print_suppressions=0)
 

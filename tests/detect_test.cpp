@@ -135,7 +135,8 @@ TEST_CASE("the learned prototype is the recording's own shape") {
     CHECK(result.spikes() == truth);
     Signal shape(1, 45);
     add_spike(shape, 15, 0, 1);
-    const auto learned = result.values<float>("fit/0_detect_time_prototype.npy");
+    const auto learned =
+        result.lessons.at("0 detect/time").at("prototype").at("shape").get<std::vector<float>>();
     CHECK(max_error(Signal::of(1, 45, [&](int64_t t, int) { return learned.at(t); }), shape) < 0.02);
   }
 }

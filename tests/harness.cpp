@@ -2,9 +2,9 @@
 
 #include <cstdlib>
 #include <fstream>
-#include <sstream>
 
 #include "pipeline/job.h"
+#include "results/merge.h"
 
 namespace dspk::testing {
 namespace {
@@ -27,17 +27,31 @@ Device& device(Shaped shaped) {
   return *device;
 }
 
-struct TemporaryFolder {
-  fs::path path = fs::temp_directory_path() / fmt::format("dspk-test-{:x}", std::random_device()());
-
-  TemporaryFolder() { fs::create_directory(path); }
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    fs::remove_all(path, ignored);
+/// As a cluster would: one fit, then the parts, then their merge.
+Json run_in_parts(const Config& config, RunOptions options, Way way) {
+  const fs::path out = config.values["output"]["dir"].get<std::string>();
+  options.fit_only = true;
+  Job(config, options).run(device(way.shaped));
+  options.fit_only = false;
+  options.fit = out;
+  for (int i = 0; i < way.parts; ++i) {
+    options.part = Slice{i, way.parts};
+    Job(config, options).run(device(way.shaped));
   }
-};
+  return merge_parts({out}, out, false).record;
+}
 
 }  // namespace
+
+TemporaryFolder::TemporaryFolder()
+    : path(fs::temp_directory_path() / fmt::format("dspk-test-{:x}", std::random_device()())) {
+  fs::create_directory(path);
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  fs::remove_all(path, ignored);
+}
 
 void close_devices() { devices.clear(); }
 
@@ -84,13 +98,16 @@ Result run(const RawFile& file, const Json& chain, Way way) {
   RunOptions options{.threads = 2};
   if (way.chunk > 0)
     options.chunk_s = static_cast<double>(way.chunk) / file.input["sample_rate_hz"].get<double>();
-  Result result{Job(checked_config(folder.path / "config.json", {}), options).run(device(way.shaped))};
-  const Json record = read_run(folder.path / "out").value();
-  for (const Json& entry : record["files"]) {
-    const std::string name = entry["name"];
-    std::ostringstream bytes;
-    bytes << std::ifstream(folder.path / "out" / name, std::ios::binary).rdbuf();
-    result.files[name] = bytes.str();
+  const Config checked = checked_config(folder.path / "config.json", {});
+  Result result{way.parts > 1 ? run_in_parts(checked, options, way)
+                              : Job(checked, options).run(device(way.shaped))};
+  for (const std::string& name : listed_files(read_result(folder.path / "out").value())) {
+    const fs::path path = folder.path / "out" / name;
+    if (name == kFitFile) {
+      result.lessons = SavedFit::read(path).lessons;
+    } else {
+      result.files[name] = read_bytes(path);
+    }
   }
   return result;
 }
@@ -98,8 +115,12 @@ Result run(const RawFile& file, const Json& chain, Way way) {
 Result run_every_way(const RawFile& file, const Json& chain) {
   Result first = run(file, chain);
   for (const Way way :
-       {Way{Shaped::for_cpu, 61}, Way{Shaped::for_wide_cpu, 4097}, Way{Shaped::for_gpu, 1000}}) {
-    for (const auto& other : run(file, chain, way).files) {
+       {Way{Shaped::for_cpu, 61}, Way{Shaped::for_wide_cpu, 4097, 3}, Way{Shaped::for_gpu, 1000}}) {
+    const Result result = run(file, chain, way);
+    const bool has_learned_the_same = result.lessons == first.lessons;
+    CHECK(has_learned_the_same);
+    CHECK(result.files.size() == first.files.size());
+    for (const auto& other : result.files) {
       INFO(other.first, " with chunks of ", way.chunk);
       const bool is_same = other.second == first.files[other.first];
       CHECK(is_same);

@@ -16,6 +16,13 @@ namespace dspk::testing {
 
 inline constexpr double kRateHz = 30000;
 
+struct TemporaryFolder {
+  TemporaryFolder();
+  ~TemporaryFolder();
+
+  std::filesystem::path path;
+};
+
 /// A raw file, and the `input` that describes it.
 struct RawFile {
   std::string bytes;
@@ -36,7 +43,8 @@ Json on_a_line(int channels);
 
 struct Result {
   Json run;
-  std::map<std::string, std::string> files;  ///< All but run.json.
+  std::map<std::string, std::string> files;  ///< All but run.json and the fit.
+  nlohmann::json lessons;
 
   template <class T>
   std::vector<T> values(const std::string& name) const {
@@ -60,11 +68,13 @@ enum class Shaped { for_cpu, for_wide_cpu, for_gpu };
 struct Way {
   Shaped shaped = Shaped::for_cpu;
   int64_t chunk = 0;  ///< Samples; 0 for the default.
+  int parts = 1;
 };
 
 Result run(const RawFile& file, const Json& chain, Way way = {});
 
-/// Runs with vector and scalar kernels and with awkward chunk sizes, and checks that all give the same bytes.
+/// Runs with vector and scalar kernels, with awkward chunk sizes and in parts, and checks that all give the
+/// same bytes.
 Result run_every_way(const RawFile& file, const Json& chain);
 
 /// What one step makes of `signal`, run every way.

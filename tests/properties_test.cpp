@@ -70,7 +70,7 @@ TEST_CASE("a noise level is the exact median, whatever the sizes and ties") {
     for (size_t i = period; i < signal.values.size(); ++i) signal.values[i] = -signal.values[i - period];
     const Result result = run(raw(signal), R"([{"op": "detect", "method": "threshold"}])"_js,
                               {any(0, 2) == 0 ? Shaped::for_cpu : Shaped::for_gpu});
-    const auto levels = result.values<float>("fit/0_detect_peaks_noise.npy");
+    const auto levels = result.lessons.at("input").at("noise").get<std::vector<float>>();
     for (int c = 0; c < signal.channels; ++c) {
       std::vector<float> sizes(signal.samples);
       for (int64_t t = 0; t < signal.samples; ++t) sizes[t] = static_cast<float>(std::abs(signal(t, c)));

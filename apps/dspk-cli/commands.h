@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "pipeline/job.h"
 #include "simulate/simulate.h"
 
 namespace dspk {
@@ -15,15 +16,15 @@ struct RunArguments {
   std::optional<std::string> output;
   std::vector<std::string> overrides;
   std::string device;
-  std::optional<int> threads;
-  std::optional<double> chunk_s;
-  std::optional<int64_t> max_memory;
+  std::optional<std::string> list;
+  std::optional<Slice> shard;
   bool dry_run = false;
   bool profile = false;
-  bool force = false;
+  RunOptions options;
 };
 
 int run_command(const RunArguments& arguments);
+int merge_command(const std::vector<std::string>& parts, const std::string& output, bool force);
 int info_command(const std::vector<std::string>& recordings, const std::vector<std::string>& overrides,
                  bool as_json);
 int presets_command(const std::string& name);

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <cstdio>
-#include <cstring>
 #include <mutex>
 
 namespace dspk {
@@ -36,31 +35,30 @@ void start_logging() {
   spdlog::set_default_logger(std::make_shared<spdlog::logger>("", std::make_shared<MessageSink>()));
 }
 
-void print_output(std::string_view text) {
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
-    throw Error(Blame::recording, "cannot write to standard output: {}", std::strerror(errno));
-  }
-}
+void print_output(std::string_view text) { write_standard_output(std::as_bytes(std::span(text))); }
 
 ProgressBar::~ProgressBar() { replace_line(""); }
 
 void ProgressBar::show(const Progress& progress) {
-  if (!shows_progress()) return;
+  constexpr double kLineEveryS = 30;
   if (progress.is_fit) {
     streaming_ = Stopwatch();
-    return replace_line(fmt::format("learning {:3.0f}%", 100 * progress.share.value_or(0)));
+    if (shows_progress()) replace_line(fmt::format("learning {:3.0f}%", 100 * progress.share.value_or(0)));
+    return;
   }
-  if (since_shown_ && since_shown_->seconds() < 0.1) return;
+  const double pause_s = !shows_progress() ? kLineEveryS : is_first_ ? 0 : 0.1;
+  if (since_shown_.seconds() < pause_s || progress.seconds == 0) return;
+  is_first_ = false;
   since_shown_ = Stopwatch();
+  const double speed = progress.seconds / streaming_.seconds();
+  const std::string text =
+      progress.share ? fmt::format("{:.0f}%, {:.1f}x real time, {} left", 100 * *progress.share, speed,
+                                   clock_text(progress.seconds_left / speed))
+                     : fmt::format("{} of recording, {:.1f}x real time", clock_text(progress.seconds), speed);
+  if (!shows_progress()) return spdlog::info("{}", text);
   constexpr int kWidth = 30;
-  const double elapsed = streaming_.seconds();
-  if (!progress.share)
-    return replace_line(fmt::format("{} of recording  {:.1f}x real time", clock_text(progress.seconds),
-                                    progress.seconds / elapsed));
-  const double share = *progress.share;
-  replace_line(fmt::format("[{:<{}}] {:3.0f}%  {:.1f}x real time  {} left",
-                           std::string(static_cast<size_t>(share * kWidth), '#'), kWidth, 100 * share,
-                           progress.seconds / elapsed, clock_text(elapsed * (1 / share - 1))));
+  const auto filled = static_cast<size_t>(progress.share.value_or(0) * kWidth);
+  replace_line(progress.share ? fmt::format("[{:<{}}] {}", std::string(filled, '#'), kWidth, text) : text);
 }
 
 }  // namespace dspk

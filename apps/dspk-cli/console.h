@@ -12,7 +12,8 @@ void start_logging();
 /// Prints to standard output at once. Fails if that cannot be written.
 void print_output(std::string_view text);
 
-/// Shows one recording's progress, and clears its line when it goes.
+/// Shows one recording's progress, and clears its line when it goes. Off a terminal, it logs a line now and
+/// then.
 class ProgressBar {
  public:
   ProgressBar() = default;
@@ -24,7 +25,8 @@ class ProgressBar {
 
  private:
   Stopwatch streaming_;
-  std::optional<Stopwatch> since_shown_;
+  Stopwatch since_shown_;
+  bool is_first_ = true;
 };
 
 }  // namespace dspk

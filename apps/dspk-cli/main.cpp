@@ -1,9 +1,12 @@
 // Arguments, signals and exit codes.
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <regex>
 
+#include "base/allowance.h"
 #include "base/stop.h"
 #include "commands.h"
 #include "console.h"
@@ -12,10 +15,19 @@
 namespace dspk {
 namespace {
 
-extern "C" void note_signal(int signal) { stop_signal = signal; }
+// A stop may wait on a stalled disk or reader. Ending at once loses only the work since the last checkpoint.
+constexpr unsigned kStopPatienceS = 10;
+
+extern "C" void give_up(int /*signal*/) { _exit(128 + stop_signal); }
+
+extern "C" void note_signal(int signal) {
+  if (int none = 0; !stop_signal.compare_exchange_strong(none, signal)) return;
+  std::signal(SIGALRM, give_up);
+  alarm(kStopPatienceS);
+}
 
 void handle_signals() {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
     // A signal that the caller ignores, as nohup does, stays ignored.
     if (std::signal(signal, note_signal) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
@@ -51,6 +63,37 @@ void add_overrides(CLI::App& command, std::vector<std::string>& overrides, const
   command.add_option("--set", overrides, help)->type_name("KEY=VALUE")->allow_extra_args(false);
 }
 
+CLI::Option* add_slice(CLI::App& command, const std::string& name, std::optional<Slice>& slice,
+                       const std::string& help) {
+  const auto parse = [name, &slice](const std::string& text) {
+    std::smatch numbers;
+    if (text.size() < 20 && std::regex_match(text, numbers, std::regex(R"((\d{1,6})/(\d{1,6}))")))
+      slice = Slice{std::stoi(numbers[1]), std::stoi(numbers[2])};
+    if (!slice || slice->index >= slice->count)
+      throw CLI::ValidationError(
+          name, fmt::format("{} is not I/N, with I from 0 to N - 1 and N under a million", text));
+  };
+  return command.add_option_function<std::string>(name, parse, help)->type_name("I/N");
+}
+
+void add_sharing(CLI::App& run, RunArguments& arguments) {
+  run.add_option("--from-list", arguments.list,
+                 "More recordings, one a line or NUL-separated; - for standard input")
+      ->type_name("FILE")
+      ->check(not_empty());
+  add_slice(run, "--shard", arguments.shard, "Only every Nth recording, from number I on; I counts from 0");
+  CLI::Option* part = add_slice(run, "--part", arguments.options.part,
+                                "Only the Ith of N stretches, into DIR/part-I; see merge");
+  CLI::Option* fit =
+      run.add_option("--fit", arguments.options.fit, "Use what was learned in this result folder")
+          ->type_name("DIR")
+          ->check(not_empty());
+  run.add_flag("--fit-only", arguments.options.fit_only, "Learn, and stop")->excludes(part, fit);
+  run.add_option("--checkpoint-s", arguments.options.checkpoint_s,
+                 "Seconds between the points that a run resumes from (default: 1 to 30)")
+      ->check(between(0, 1e9));
+}
+
 CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
   CLI::App* run = app.add_subcommand("run", "Run a chain on recordings");
   run->add_option("CONFIG", arguments.config, "A JSON file, or the name of a preset")->required();
@@ -65,17 +108,20 @@ CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
   add_overrides(*run, arguments.overrides,
                 "Override a setting: input.channels=64, detect.threshold=4.5, chain.2.order=3");
   run->add_option("--device", arguments.device, "gpu, cpu or an index (default: a GPU if there is one)");
-  run->add_option("--threads", arguments.threads, "CPU threads (default: the cores allowed)")
+  arguments.options.threads = allowed_cores();
+  run->add_option("--threads", arguments.options.threads, "CPU threads (default: the cores allowed)")
       ->check(between(1, 4096));
-  run->add_option("--chunk-s", arguments.chunk_s, "Seconds of recording at a time; never changes a result")
+  run->add_option("--chunk-s", arguments.options.chunk_s,
+                  "Seconds of recording at a time; never changes a result")
       ->check(between(1e-9, 1e9));
-  run->add_option("--max-memory", arguments.max_memory,
+  run->add_option("--max-memory", arguments.options.max_memory,
                   "Use smaller chunks to stay under this, such as 512M or 4G")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->type_name("SIZE");
   run->add_flag("--dry-run", arguments.dry_run, "Check everything and show the plan; write nothing");
   run->add_flag("--profile", arguments.profile, "Time each stage");
-  run->add_flag("--force", arguments.force, "Replace the result that is in the folder");
+  run->add_flag("--force", arguments.options.force, "Replace the result that is in the folder");
+  add_sharing(*run, arguments);
   run->footer(
       "Examples:\n"
       "  dspk-cli run config.json\n"
@@ -93,6 +139,20 @@ int dispatch(int argc, char** argv) {
 
   RunArguments run_arguments;
   CLI::App* run = add_run(app, run_arguments);
+
+  CLI::App* merge = app.add_subcommand("merge", "Join the results of --part runs");
+  std::vector<std::string> parts;
+  std::string merged;
+  bool force = false;
+  merge->add_option("PART", parts, "Their folders, or the one that holds them")
+      ->required()
+      ->check(not_empty());
+  merge->add_option("-o,--output", merged, "The result folder")
+      ->type_name("DIR")
+      ->required()
+      ->check(not_empty());
+  merge->add_flag("--force", force, "Replace the result that is in the folder");
+  merge->footer("Example:\n  dspk-cli merge out/part-* -o out");
 
   CLI::App* info = app.add_subcommand("info", "Show what is in recordings");
   std::vector<std::string> recordings;
@@ -123,7 +183,7 @@ int dispatch(int argc, char** argv) {
   simulate->add_option("--seconds", simulation.seconds)->check(between(0.001, 3600))->capture_default_str();
   simulate->add_option("--seed", simulation.seed)->capture_default_str();
 
-  for (CLI::App* command : {run, info, simulate}) {
+  for (CLI::App* command : {run, merge, info, simulate}) {
     command->add_flag_callback(
         "-q,--quiet", [] { spdlog::set_level(spdlog::level::warn); }, "Only warnings and errors");
     command->add_flag_callback(
@@ -138,6 +198,7 @@ int dispatch(int argc, char** argv) {
     throw Error(Blame::config, "{}; see --help", error.what());
   }
   if (*run) return run_command(run_arguments);
+  if (*merge) return merge_command(parts, merged, force);
   if (*info) return info_command(recordings, overrides, as_json);
   if (*presets) return presets_command(preset);
   if (*schema) return schema_command();
@@ -158,7 +219,7 @@ int main(int argc, char** argv) {
     allow_many_files();
     return dispatch(argc, argv);
   } catch (const Stopped& stop) {
-    spdlog::error("stopped by signal {}", stop.signal);
+    if (stop.signal != SIGPIPE) spdlog::error("stopped by signal {}", stop.signal);
     return 128 + stop.signal;
   } catch (const std::exception& error) {
     const Failure failure = explain(error);

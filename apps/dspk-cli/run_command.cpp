@@ -1,7 +1,13 @@
+#include <unistd.h>
+
+#include "base/stop.h"
 #include "commands.h"
 #include "console.h"
 #include "failure.h"
+#include "io/open.h"
 #include "io/search.h"
+#include "recording_list.h"
+#include "stages/order.h"
 #include "tables.h"
 
 namespace dspk {
@@ -17,14 +23,21 @@ Json failed_line(const Json& input) {
 
 /// The `input` for each file or folder that was named.
 std::vector<Json> named_inputs(Config& config, const RunArguments& arguments) {
-  if (arguments.recordings.empty()) {
+  std::vector<std::string> recordings = arguments.recordings;
+  if (arguments.list) {
+    for (std::string& path : listed_recordings(*arguments.list)) recordings.push_back(std::move(path));
+  }
+  if (std::count(recordings.begin(), recordings.end(), kStandardStream) > 0 &&
+      (recordings.size() > 1 || arguments.list))
+    throw Error(Blame::config, "standard input must be the only recording");
+  if (recordings.empty()) {
     if (!config["input"].has("path") && !config["input"].has("files")) {
       config.place.fail("no recording: name one after the config, or set input.path");
     }
     return {config.values["input"]};
   }
   std::vector<Json> inputs;
-  for (const std::string& recording : arguments.recordings) {
+  for (const std::string& recording : recordings) {
     Json& input = inputs.emplace_back(config.values["input"]);
     input.erase("files");
     input["path"] = recording == kStandardStream ? recording : fs::absolute(recording).string();
@@ -32,10 +45,46 @@ std::vector<Json> named_inputs(Config& config, const RunArguments& arguments) {
   return inputs;
 }
 
+std::string outcome_text(const Json& run, double seconds) {
+  if (ending_of(run) == Ending::fit) return fmt::format("learned in {:.2f} s", seconds);
+  const double duration = run["seconds"]["recording"];
+  return fmt::format("{}{:.6g} s of recording{}",
+                     run.contains("spikes") ? json_line(run["spikes"]) + " spikes from " : "", duration,
+                     run.contains("resumed")
+                         ? fmt::format(", finished in {:.2f} s", seconds)
+                         : fmt::format(" in {:.2f} s ({:.1f}x real time)", seconds, duration / seconds));
+}
+
+/// A recording that cannot be opened is left for its own turn to report.
+void check_outputs_differ(const Config& config, const std::vector<Json>& inputs) {
+  const std::string pattern = config.values["output"].value("dir", "{name}");
+  if (pattern.find("{name}") == std::string::npos) {
+    throw Error(Blame::config, "{} recordings would share {}; put {{name}} in it, as in -o 'out/{{name}}'",
+                inputs.size(), pattern);
+  }
+  std::map<fs::path, std::string> by_output;
+  for (Json input : inputs) {
+    throw_if_stopped();
+    const std::string named = failed_line(input)["recording"];
+    fs::path output;
+    try {
+      Warnings unspoken(Warnings::kUnspoken);
+      output = fs::weakly_canonical(
+          output_folder(config, open_recording(input, config.place / "input", 1, unspoken)->info()));
+    } catch (const std::exception&) {
+      continue;
+    }
+    if (const auto [other, is_new] = by_output.try_emplace(output, named); !is_new)
+      throw Error(Blame::config, "{} and {} would share {}; name each recording once", other->second, named,
+                  output.string());
+  }
+}
+
 /// Runs recordings one after another on one device, which is opened when the first needs it.
 class Batch {
  public:
-  explicit Batch(const RunArguments& arguments) : arguments_(arguments) {}
+  Batch(const RunArguments& arguments, bool prints_lines)
+      : arguments_(arguments), prints_lines_(prints_lines) {}
 
   int exit_code() const { return exit_code_; }
 
@@ -64,6 +113,8 @@ class Batch {
     } catch (const std::exception& error) {
       const Failure failure = explain(error);
       if (failure.blame != Blame::recording) throw;
+      // A driver that has run out of memory may refuse all further work in that context.
+      if (dynamic_cast<const cl::Error*>(&error) != nullptr) device_.reset();
       spdlog::error("{}", failure.message);
       line["error"] = failure.message;
       exit_code_ = static_cast<int>(failure.blame);
@@ -72,25 +123,25 @@ class Batch {
   }
 
   void print(const Json& line) const {
-    if (!arguments_.dry_run) print_output(json_line(line) + "\n");
+    if (prints_lines_) print_output(json_line(line) + "\n");
   }
 
   void attempt(const Config& config, Json& line) {
     const Stopwatch watch;
     ProgressBar bar;
-    Job job(config, {.chunk_s = arguments_.chunk_s,
-                     .max_memory = arguments_.max_memory,
-                     .threads = arguments_.threads.value_or(allowed_cores()),
-                     .force = arguments_.force,
-                     .on_progress = [&](const Progress& progress) { bar.show(progress); }});
+    RunOptions options = arguments_.options;
+    options.on_progress = [&](const Progress& progress) { bar.show(progress); };
+    Job job(config, options);
+    const std::string output = job.output().value_or("standard output").string();
     const RecordingInfo& recording = job.recording().info();
     line["recording"] = recording.path.string();
     if (recording.stream) line["stream"] = *recording.stream;
-    line["output"] = job.output().string();
+    line["output"] = output;
     if (arguments_.dry_run) return print_output(plan_text(job, chosen_device()));
 
     if (const std::optional<Json> finished = job.finished_run()) {
-      spdlog::info("{} is already complete", job.output().string());
+      ResultFolder::tidy(output);
+      spdlog::info("{} is already complete", output);
       line.update({{"status", "skipped"}, {"spikes", finished->value("spikes", Json())}});
       return;
     }
@@ -101,10 +152,8 @@ class Batch {
     }
     const Json run = job.run(*device_);
     line.update({{"status", "complete"}, {"spikes", run.value("spikes", Json())}});
-    const double duration = run["seconds"]["recording"];
-    spdlog::info("{}{:.6g} s of recording in {:.2f} s ({:.1f}x real time): {}",
-                 run.contains("spikes") ? json_line(run["spikes"]) + " spikes from " : "", duration,
-                 watch.seconds(), duration / watch.seconds(), job.output().string());
+    if (run.contains("resumed")) line["resumed_from_s"] = run["resumed"].back()["from_s"];
+    spdlog::info("{}: {}", outcome_text(run, watch.seconds()), output);
     if (run.contains("profile")) fmt::print(stderr, "{}", profile_text(run));
   }
 
@@ -114,6 +163,7 @@ class Batch {
   }
 
   const RunArguments& arguments_;
+  bool prints_lines_;
   std::unique_ptr<Device> device_;
   int exit_code_ = 0;
 };
@@ -123,20 +173,28 @@ class Batch {
 int run_command(const RunArguments& arguments) {
   Config config = checked_config(arguments.config, arguments.overrides);
   if (arguments.output) config.values["output"]["dir"] = *arguments.output;
-  limit_cpu_threads(arguments.threads.value_or(allowed_cores()));
+  limit_cpu_threads(arguments.options.threads);
+  const bool streams_out = pipes_traces(config.values["chain"]) && !arguments.options.fit_only;
+  if (streams_out && !arguments.dry_run && isatty(STDOUT_FILENO) != 0)
+    throw Error(Blame::config,
+                "a save step writes to standard output, which is a terminal; pipe it on, or to a file");
 
-  Batch batch(arguments);
+  Batch batch(arguments, !arguments.dry_run && !streams_out);
   std::vector<Json> inputs;
   for (const Json& named : named_inputs(config, arguments)) {
     for (Json& input : batch.search(named, config.place / "input")) inputs.push_back(std::move(input));
   }
-  const std::string pattern = config["output"].find<std::string>("dir").value_or("{name}");
-  if (inputs.size() > 1 && pattern.find("{name}") == std::string::npos) {
-    throw Error(Blame::config, "{} recordings would share {}; put {{name}} in it, as in -o 'out/{{name}}'",
-                inputs.size(), pattern);
+  if (inputs.size() > 1) {
+    if (streams_out)
+      throw Error(Blame::config, "{} recordings would share standard output; run each alone", inputs.size());
+    check_outputs_differ(config, inputs);
   }
-  for (const Json& input : inputs) {
-    config.values["input"] = input;
+  const Slice shard = arguments.shard.value_or(Slice());
+  if (arguments.shard && shard.index >= std::ssize(inputs))
+    spdlog::info("this shard has none of the {} recordings", inputs.size());
+  for (size_t i = shard.index; i < inputs.size(); i += shard.count) {
+    throw_if_stopped();
+    config.values["input"] = inputs[i];
     batch.run(config);
   }
   return batch.exit_code();

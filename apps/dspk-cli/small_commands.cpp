@@ -1,3 +1,4 @@
+#include "base/allowance.h"
 #include "base/embedded.h"
 #include "base/text.h"
 #include "commands.h"
@@ -8,9 +9,25 @@
 #include "io/description.h"
 #include "io/open.h"
 #include "io/search.h"
+#include "results/merge.h"
 #include "tables.h"
 
 namespace dspk {
+
+int merge_command(const std::vector<std::string>& parts, const std::string& output, bool force) {
+  const Stopwatch watch;
+  const std::filesystem::path folder = std::filesystem::absolute(output);
+  const auto [record, is_skipped] = merge_parts({parts.begin(), parts.end()}, folder, force);
+  spdlog::info("{} is {}complete; the parts are no longer needed", folder.string(),
+               is_skipped ? "already " : "");
+  print_output(json_line({{"recording", record["input"]["path"]},
+                          {"status", is_skipped ? "skipped" : "complete"},
+                          {"output", folder.string()},
+                          {"spikes", record.value("spikes", Json())},
+                          {"seconds", std::round(1000 * watch.seconds()) / 1000}}) +
+               "\n");
+  return 0;
+}
 
 int info_command(const std::vector<std::string>& recordings, const std::vector<std::string>& overrides,
                  bool as_json) {

@@ -108,10 +108,10 @@ std::string recordings_text(const std::vector<RecordingInfo>& recordings) {
 std::string plan_text(const Job& job, const DeviceInfo& device) {
   const ChunkPlan plan = job.plan(device, tuning_for(device));
   const RecordingInfo& info = job.recording().info();
-  const Rows facts = {
-      {"device", device.name},
-      {"buffers", size_text(static_cast<double>(plan.bytes))},
-      {"output", job.output().string() + (job.finished_run() ? " (complete; a run would skip it)" : "")}};
+  const Rows facts = {{"device", device.name},
+                      {"buffers", size_text(static_cast<double>(plan.bytes))},
+                      {"output", job.output().value_or("only standard output").string() +
+                                     (job.finished_run() ? " (complete; a run would skip it)" : "")}};
   return fmt::format("{}\nconfig {}\n{}\n{}\n{}", columns_text(info), json_text(job.config().values),
                      recordings_text({info}), stages_text(job.chain(), plan), table_text(facts));
 }

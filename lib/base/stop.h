@@ -1,4 +1,4 @@
-// Stopping on a signal. Long loops poll, so that unwinding removes unfinished files.
+// Stopping on a signal. Long loops poll, so that a run can make a checkpoint, or remove its unfinished files.
 #pragma once
 
 #include <atomic>

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace dspk {
@@ -30,6 +31,13 @@ class Warnings {
   void note(fmt::format_string<Args...> format, Args&&... args) {
     const auto [text, is_new] = notes_.insert(fmt::format(format, std::forward<Args>(args)...));
     if (is_new) spdlog::info("{}", *text);
+  }
+
+  /// Keeps what an earlier process has said already.
+  void recall(const std::vector<std::string>& texts) {
+    const auto level = std::exchange(level_, kUnspoken);
+    for (const std::string& text : texts) add("{}", text);
+    level_ = level;
   }
 
   const std::vector<std::string>& texts() const { return texts_; }

@@ -1,14 +1,18 @@
 #include "io/file.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <system_error>
 #include <utility>
 
 #include "base/error.h"
+#include "base/stop.h"
 
 namespace dspk {
 namespace {
@@ -24,7 +28,9 @@ File::File(std::filesystem::path path, int flags)
 
 File File::open(const std::filesystem::path& path) { return {path, O_RDONLY}; }
 
-File File::create(const std::filesystem::path& path) { return {path, O_WRONLY | O_CREAT | O_EXCL}; }
+File File::create(const std::filesystem::path& path) { return {path, O_RDWR | O_CREAT | O_EXCL}; }
+
+File File::open_or_create(const std::filesystem::path& path) { return {path, O_RDWR | O_CREAT | O_NOFOLLOW}; }
 
 File::File(File&& other) noexcept
     : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
@@ -72,11 +78,47 @@ void File::sync() const {
   if (::fsync(descriptor_) != 0 && errno != EINVAL) fail("write");
 }
 
-bool File::try_lock() const { return ::flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; }
+void File::truncate(int64_t bytes) const {
+  if (::ftruncate(descriptor_, bytes) != 0) fail("write");
+}
+
+std::error_code File::try_lock() const {
+  return {::flock(descriptor_, LOCK_EX | LOCK_NB) == 0 ? 0 : errno, std::generic_category()};
+}
+
+bool File::is_at_its_path() const {
+  struct stat own {};
+  struct stat named {};
+  if (::fstat(descriptor_, &own) != 0) return false;
+  return ::stat(path_.c_str(), &named) == 0 && own.st_dev == named.st_dev && own.st_ino == named.st_ino;
+}
 
 void File::fail(std::string_view action) const {
   const std::string cause = std::generic_category().message(errno);
   throw Error(Blame::recording, "{}: cannot {}: {}", path_.string(), action, cause);
+}
+
+std::string read_bytes(const std::filesystem::path& path) {
+  std::string bytes(std::filesystem::file_size(path), '\0');
+  File::open(path).read(std::as_writable_bytes(std::span(bytes)), 0);
+  return bytes;
+}
+
+void write_standard_output(std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(STDOUT_FILENO, bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes = bytes.subspan(count);
+    } else if (errno == EPIPE) {
+      throw Stopped{SIGPIPE};
+    } else if (errno == EAGAIN) {  // Some callers leave their pipes non-blocking.
+      pollfd output{.fd = STDOUT_FILENO, .events = POLLOUT};
+      ::poll(&output, 1, -1);
+    } else {
+      throw Error(Blame::recording, "cannot write to standard output: {}",
+                  std::generic_category().message(errno));
+    }
+  }
 }
 
 }  // namespace dspk

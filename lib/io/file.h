@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <span>
 #include <string_view>
+#include <system_error>
 
 namespace dspk {
 
@@ -14,6 +15,8 @@ class File {
   static File open(const std::filesystem::path& path);
   /// Fails if the file exists.
   static File create(const std::filesystem::path& path);
+  /// For writing too.
+  static File open_or_create(const std::filesystem::path& path);
 
   File(File&& other) noexcept;
   File& operator=(File&& other) noexcept;
@@ -30,8 +33,11 @@ class File {
   void write(std::string_view text) const { write(std::as_bytes(std::span(text)), 0); }
   /// Waits until what was written is on the disk.
   void sync() const;
-  /// False if another process holds the lock. It lasts until the file is closed.
-  bool try_lock() const;
+  void truncate(int64_t bytes) const;
+  /// Gives operation_would_block if another process holds the lock. It lasts until the file is closed.
+  std::error_code try_lock() const;
+  /// False once it was removed or replaced.
+  bool is_at_its_path() const;
 
  private:
   File(std::filesystem::path path, int flags);
@@ -40,5 +46,10 @@ class File {
   std::filesystem::path path_;
   int descriptor_;
 };
+
+std::string read_bytes(const std::filesystem::path& path);
+
+/// Unbuffered. Throws Stopped if the reader of a pipe has gone.
+void write_standard_output(std::span<const std::byte> bytes);
 
 }  // namespace dspk

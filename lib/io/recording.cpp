@@ -70,4 +70,23 @@ Json describe(const RecordingInfo& info) {
   return result;
 }
 
+Json input_identity(const RecordingInfo& info) {
+  namespace fs = std::filesystem;
+  Json identity = describe(info);
+  if (info.is_pipe()) return identity;
+  identity["path"] = fs::canonical(info.path).string();
+  for (size_t i = 0; i < info.parts.size(); ++i)
+    identity["files"][i]["path"] = fs::canonical(info.parts[i].path).string();
+  uintmax_t bytes = 0;
+  auto modified = fs::file_time_type::min();
+  for (const fs::path& file : info.data_files) {
+    bytes += fs::file_size(file);
+    modified = std::max(modified, fs::last_write_time(file));
+  }
+  identity["bytes"] = bytes;
+  identity["modified_ns"] =
+      std::chrono::nanoseconds(std::chrono::file_clock::to_sys(modified).time_since_epoch()).count();
+  return identity;
+}
+
 }  // namespace dspk

@@ -147,4 +147,7 @@ std::string recording_name(const RecordingInfo& info);
 /// What `info --json` prints.
 Json describe(const RecordingInfo& info);
 
+/// The same, with what shows a change: the files' real paths, their size and their time.
+Json input_identity(const RecordingInfo& info);
+
 }  // namespace dspk

@@ -7,7 +7,7 @@
 #include "io/formats/format.h"
 #include "io/joined.h"
 #include "io/paths.h"
-#include "io/result_folder.h"
+#include "io/records.h"
 
 namespace dspk {
 namespace {
@@ -130,8 +130,13 @@ class Search {
   /// Only the files of a result, which may lie beside its recording.
   static void drop_results(const fs::path& folder, std::set<fs::path>& entries) {
     try {
-      const Json files = read_run(folder).value_or(Json::object()).value("files", Json::array());
-      for (const Json& file : files) entries.erase(folder / file["name"].get<std::string>());
+      // In this order, so that a result which another process is just completing shows in one of them.
+      for (const std::optional<Json>& record : {read_record(folder / kManifest), read_result(folder)}) {
+        for (const char* list : {"files", "unfinished"}) {
+          for (const std::string& name : listed_files(record.value_or(Json::object()), list))
+            entries.erase(folder / name);
+        }
+      }
     } catch (const Error& error) {
       spdlog::debug("{}", error.what());
     }

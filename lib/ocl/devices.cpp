@@ -1,14 +1,13 @@
 #include "ocl/devices.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
-#include <thread>
 
+#include "base/allowance.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "ocl/cache_folder.h"
 
 namespace dspk {
 namespace {
@@ -22,6 +21,8 @@ std::vector<cl::Platform> platforms() {
   // Or PoCL would compile each kernel again at its first launch, and again for a larger grid, and gain
   // nothing.
   setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
+  // PoCL lists no device unless it has a folder to write in.
+  if (!cache_folder().empty()) setenv("POCL_CACHE_DIR", (cache_folder() / "pocl").c_str(), 0);
   std::vector<cl::Platform> found;
   try {
     cl::Platform::get(&found);
@@ -32,12 +33,6 @@ std::vector<cl::Platform> platforms() {
 }
 
 }  // namespace
-
-int allowed_cores() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof(cores), &cores) == 0) return CPU_COUNT(&cores);
-  return static_cast<int>(std::thread::hardware_concurrency());
-}
 
 void limit_cpu_threads(int threads) {
   // Every PoCL release reads this name; the newer ones that it also has do not override it.
@@ -77,11 +72,15 @@ std::vector<DeviceInfo> list_devices() {
 size_t choose_device(const std::vector<DeviceInfo>& devices, const std::string& choice) {
   const std::string word = folded(choice);
   if (word.empty() || word == "gpu" || word == "cpu") {
-    const std::string type = word.empty() ? "gpu" : word;
+    const bool spares_gpus = word.empty() && is_job_without_gpu();
+    const std::string type = spares_gpus ? "cpu" : word.empty() ? "gpu" : word;
     const auto found = std::find_if(devices.begin(), devices.end(),
                                     [&](const DeviceInfo& device) { return device.type == type; });
     if (found != devices.end()) return found - devices.begin();
-    if (word.empty()) return 0;
+    if (word.empty() && (!spares_gpus || devices[0].type != "gpu")) return 0;
+    if (spares_gpus)
+      throw Error(Blame::device,
+                  "Slurm gave this job no GPU, and there is no OpenCL cpu; ask for a GPU, or install PoCL");
     throw Error(Blame::device, "--device {0}: there is no OpenCL {0}; `dspk-cli devices` lists what there is",
                 word);
   }

@@ -1,9 +1,7 @@
 #include "ocl/programs.h"
 
 #include <spdlog/spdlog.h>
-#include <unistd.h>
 
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <optional>
@@ -14,19 +12,12 @@
 #include "base/error.h"
 #include "base/stop.h"
 #include "base/text.h"
+#include "ocl/cache_folder.h"
 
 namespace dspk {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path cache_folder() {
-  if (const char* cache = std::getenv("XDG_CACHE_HOME"); cache != nullptr && *cache == '/') {
-    return fs::path(cache) / "dspk-cli";
-  }
-  const char* home = std::getenv("HOME");
-  return home != nullptr ? fs::path(home) / ".cache/dspk-cli" : fs::path();
-}
 
 // A cache file is a digest and then the binary: drivers may crash on a damaged one.
 std::optional<std::vector<unsigned char>> load_binary(const fs::path& path) {
@@ -62,7 +53,7 @@ const cl::Program& Programs::get(const std::string& file, const std::string& opt
   const std::string source =
       fmt::format("{}#line 1\n{}", kernel_files().at("common"), kernel_files().at(file));
   const std::string identity = device_.platform + device_.name + device_.driver + options + source;
-  const fs::path folder = cache_folder();
+  const fs::path& folder = cache_folder();
   const fs::path cached = folder.empty() ? folder : folder / fmt::format("{}-{}.bin", file, digest(identity));
   if (const auto binary = load_binary(cached)) {
     try {

@@ -57,16 +57,21 @@ void Outbox::send(Device& device, int64_t bytes, const std::function<void(const 
                   Staging::Access write) {
   StagingRing::Slot& slot = ring_.claim(device, turn_++, bytes);
   enqueue(slot.staging->buffer());
-  slot.task = std::async(
-      device.transfer_policy(),
-      [this, staging = slot.staging.get(), filled = device.marker(), bytes, write = std::move(write)] {
-        filled.wait();
-        staging->drain(bytes, [&](std::span<std::byte> drained) {
-          // A file takes one write at a time, and the kernel would spin while it waits.
-          const std::lock_guard lock(writing_);
-          write(drained);
-        });
-      });
+  std::promise<void> written;
+  std::future<void> earlier = std::exchange(last_written_, written.get_future());
+  slot.task =
+      std::async(device.transfer_policy(),
+                 [staging = slot.staging.get(), filled = device.marker(), bytes, write = std::move(write),
+                  earlier = std::move(earlier), written = std::move(written)]() mutable {
+                   // A failure breaks the promise, and so keeps all that follow from writing.
+                   std::promise<void> own = std::move(written);
+                   filled.wait();
+                   staging->drain(bytes, [&](std::span<std::byte> drained) {
+                     if (earlier.valid()) earlier.get();
+                     write(drained);
+                   });
+                   own.set_value();
+                 });
 }
 
 }  // namespace dspk

@@ -6,7 +6,6 @@
 #include <functional>
 #include <future>
 #include <memory>
-#include <mutex>
 #include <span>
 
 #include "ocl/device.h"
@@ -59,8 +58,9 @@ class StagingRing {
   /// The slot for `turn`, once its task has ended, with room for `bytes`.
   Slot& claim(const Device& device, int64_t turn, int64_t bytes);
 
-  void wait() {
-    for (Slot& slot : slots_) slot.wait();
+  /// For all, from the one that `turn` would take, which is the oldest.
+  void wait(int64_t turn) {
+    for (int i = 0; i < kSlots; ++i) (*this)[turn + i].wait();
   }
 
  private:
@@ -71,15 +71,15 @@ class StagingRing {
 class Outbox {
  public:
   /// `enqueue` queues the kernel that fills a buffer with `bytes`. `write` gets them later, on another
-  /// thread.
+  /// thread, but in order.
   void send(Device& device, int64_t bytes, const std::function<void(const cl::Buffer&)>& enqueue,
             Staging::Access write);
 
   /// Waits until all is written.
-  void wait() { ring_.wait(); }
+  void wait() { ring_.wait(turn_); }
 
  private:
-  std::mutex writing_;
+  std::future<void> last_written_;
   StagingRing ring_;
   int64_t turn_ = 0;
 };

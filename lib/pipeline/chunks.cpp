@@ -67,24 +67,30 @@ int64_t in_tiles(int64_t rows) {
 }  // namespace
 
 ChunkPlan plan_chunks(const Chain& chain, const DeviceInfo& device, const Tuning& tuning,
-                      std::optional<double> chunk_s, std::optional<int64_t> max_memory) {
+                      std::optional<double> chunk_s, MemoryLimits limits) {
   const Stream& input = chain.stream(0);
   const int stride = Shape::stride_for(input.file_columns);
   int64_t chunk = chunk_s ? std::llround(std::clamp(*chunk_s * input.rate_hz, 1.0, 1e12))
                           : in_tiles(tuning.chunk_values / stride);
   chunk = std::min(chunk, kMaxChunkValues / stride);
 
-  const int64_t limit = std::min(max_memory.value_or(device.memory_bytes), device.memory_bytes);
+  const int64_t of_job = limits.of_job.value_or(INT64_MAX);
+  const int64_t limit = std::min(
+      {limits.of_user.value_or(INT64_MAX), tuning.shares_memory ? of_job : INT64_MAX, device.memory_bytes});
+  // A job that passes its limit is killed, and the files that it writes count too until they are on the disk.
+  const int64_t aim = std::min(limit, of_job / 4 * 3);
   const int64_t batch_values = tuning.shares_memory ? 0 : std::min(kMaxChunkValues, limit / 64);
   ChunkPlan plan = plan_for(chain, tuning, chunk, batch_values);
-  while (plan.bytes + kDriverBytes > limit && chunk > kLeastRows) {
+  while (plan.bytes + kDriverBytes > aim && chunk > kLeastRows) {
     chunk = in_tiles(chunk / 2);
     plan = plan_for(chain, tuning, chunk, batch_values);
   }
   if (plan.bytes > limit) {
     throw Error(Blame::recording, "this chain needs buffers of {} on this recording, but {} is {}; {}",
                 size_text(static_cast<double>(plan.bytes)),
-                limit == max_memory ? "--max-memory" : "the device's memory",
+                limit == limits.of_user ? "--max-memory"
+                : limit == of_job       ? "the job's memory limit"
+                                        : "the device's memory",
                 size_text(static_cast<double>(limit)),
                 "allow more, gather fewer channels, or resample before a slow filter");
   }

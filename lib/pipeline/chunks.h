@@ -17,9 +17,14 @@ struct ChunkPlan {
   int64_t bytes = 0;  ///< Of all buffers.
 };
 
+struct MemoryLimits {
+  std::optional<int64_t> of_user;
+  std::optional<int64_t> of_job;  ///< Its control group's, which does not count a GPU's own memory.
+};
+
 /// Chunks of `chunk_s`, or of the tuning's size, made smaller where memory demands it. Fails if the smallest
-/// need more than `max_memory`, or than the device has.
+/// need more than a limit, or than the device has.
 ChunkPlan plan_chunks(const Chain& chain, const DeviceInfo& device, const Tuning& tuning,
-                      std::optional<double> chunk_s, std::optional<int64_t> max_memory);
+                      std::optional<double> chunk_s, MemoryLimits limits);
 
 }  // namespace dspk

@@ -178,12 +178,15 @@ const NoiseSample& Fitter::sample() {
   return sample_by_node_[input()];
 }
 
-const std::vector<float>& Fitter::noise() {
-  std::vector<float>& noise = noise_by_node_[input()];
-  if (!noise.empty()) return noise;
+std::vector<float> Fitter::noise() {
+  return lesson_of(input(), "noise", [&] { return nlohmann::json(noise_levels()); })
+      .get<std::vector<float>>();
+}
+
+std::vector<float> Fitter::noise_levels() {
   const Stream& stream = chain_.stream(input());
   const std::vector<bool> is_flat = flat();
-  noise = sample().levels(device_);
+  std::vector<float> noise = sample().levels(device_);
   for (size_t c = 0; c < noise.size(); ++c) {
     // Where most samples round to the same count, the median says less than the rounding itself adds.
     const auto rounding = static_cast<float>(stream.channels[c].count_uv / std::sqrt(12));
@@ -194,10 +197,11 @@ const std::vector<float>& Fitter::noise() {
 
 std::vector<bool> Fitter::flat() {
   const int node = chain_.nodes[current_].raw;
-  std::vector<bool>& by_column = flat_columns_by_node_[node];
-  if (by_column.empty()) by_column = flat_columns(node);
+  const nlohmann::json& by_column =
+      lesson_of(node, "flat_columns", [&] { return nlohmann::json(flat_columns(node)); });
   std::vector<bool> result;
-  for (const int column : chain_.stream(input()).columns()) result.push_back(by_column[column]);
+  for (const int column : chain_.stream(input()).columns())
+    result.push_back(by_column.at(column).get<bool>());
   return result;
 }
 
@@ -221,11 +225,15 @@ std::vector<bool> Fitter::flat_columns(int node) {
   return flat;
 }
 
-File Fitter::create(const std::string& name) {
-  std::string label = chain_.nodes[current_].label;
-  std::replace_if(
-      label.begin(), label.end(), [](char letter) { return letter == ' ' || letter == '/'; }, '_');
-  return folder_.create(fmt::format("fit/{}_{}.npy", label, name));
+const nlohmann::json& Fitter::lesson(const std::string& name, const std::function<nlohmann::json()>& learn) {
+  return lesson_of(current_, name, learn);
+}
+
+const nlohmann::json& Fitter::lesson_of(int node, const std::string& name,
+                                        const std::function<nlohmann::json()>& learn) {
+  nlohmann::json& lesson = lessons_[chain_.nodes[node].label][name];
+  if (lesson.is_null()) lesson = learn();
+  return lesson;
 }
 
 }  // namespace dspk

@@ -17,11 +17,12 @@ std::vector<Range> fit_pieces(int64_t samples, int64_t wanted, int64_t cost);
 
 class Fitter : private Fit {
  public:
-  Fitter(Device& device, Chain& chain, Runner& runner, ResultFolder& folder, double seconds, int threads)
+  /// Adds to `lessons` those that it lacks.
+  Fitter(Device& device, Chain& chain, Runner& runner, nlohmann::json& lessons, double seconds, int threads)
       : device_(device),
         chain_(chain),
         runner_(runner),
-        folder_(folder),
+        lessons_(lessons),
         seconds_(seconds),
         threads_(threads) {}
 
@@ -41,31 +42,35 @@ class Fitter : private Fit {
   int threads() const override { return threads_; }
   int64_t samples() override { return total_size(pieces(input(), 1).used); }
   const NoiseSample& sample() override;
-  const std::vector<float>& noise() override;
+  std::vector<float> noise() override;
   std::vector<bool> flat() override;
-  File create(const std::string& name) override;
+  const nlohmann::json& lesson(const std::string& name,
+                               const std::function<nlohmann::json()>& learn) override;
   Warnings& warnings() override { return chain_.warnings; }
 
   int input() const { return chain_.nodes[current_].input; }
+  /// Noise and flatness are filed under the node whose signal they describe, so that its readers share them.
+  const nlohmann::json& lesson_of(int node, const std::string& name,
+                                  const std::function<nlohmann::json()>& learn);
   int64_t wanted(int node) const;
   std::vector<Range> spread(int node, int64_t samples) const;
   std::vector<Range> undamaged(int node, Range piece);
   const Pieces& pieces(int node, double factor);
   void visit(int node, int peaks, double factor, const PeakVisitor& visitor);
   void visit_and_sample(const std::function<void(const Block&, Range)>& visitor);
+  std::vector<float> noise_levels();
   std::vector<bool> flat_columns(int node);
   void visit(int node, const std::function<void(const Block&, Range)>& visitor);
 
   Device& device_;
   Chain& chain_;
   Runner& runner_;
-  ResultFolder& folder_;
+  nlohmann::json& lessons_;
   double seconds_;
   int threads_;
   int current_ = 0;
   std::map<int, NoiseSample> sample_by_node_;
-  std::map<int, std::vector<float>> noise_by_node_;
-  std::map<int, std::vector<bool>> flat_columns_by_node_;
+
   std::map<std::pair<int, int64_t>, Pieces> pieces_by_node_;     ///< And by the samples wanted.
   std::map<std::array<int64_t, 3>, std::vector<Range>> damage_;  ///< By finder, and the range searched.
 };

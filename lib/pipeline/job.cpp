@@ -1,11 +1,11 @@
 #include "pipeline/job.h"
 
-#include "base/stopwatch.h"
+#include "base/allowance.h"
 #include "io/description.h"
 #include "io/formats/pipe.h"
 #include "io/open.h"
 #include "pipeline/fitter.h"
-#include "stages/bad_channels.h"
+#include "results/identity.h"
 #include "stages/damage_list.h"
 #include "stages/order.h"
 #include "stages/steps.h"
@@ -18,40 +18,8 @@ namespace fs = std::filesystem;
 constexpr std::string_view kPlaceholder = "{name}";
 constexpr int64_t kLeastHeadSamples = 1 << 16;
 
-std::string output_path(std::string pattern, const RecordingInfo& info) {
-  const std::string name = recording_name(info);
-  for (size_t at = 0; (at = pattern.find(kPlaceholder, at)) != std::string::npos; at += name.size()) {
-    pattern.replace(at, kPlaceholder.size(), name);
-  }
-  return fs::absolute(pattern).string();
-}
-
-/// The part of a run.json that decides its results, in a form that compares the same whatever its keys'
-/// order.
-nlohmann::json deciding(const Json& run) {
-  auto parts = nlohmann::json::parse(
-      json_line({{"config", run.value("config", Json::object())}, {"input", run.value("input", Json())}}));
-  parts["config"].erase("output");
-  // `input` has what these lead to, however they were written.
-  for (const char* key : {"path", "files", "stream", "band"}) parts["config"]["input"].erase(key);
-  return parts;
-}
-
-Json stage_seconds(const Chain& chain, std::map<std::string, double> fit,
-                   std::map<std::string, double> stream) {
-  Json stages = Json::array();
-  for (const Node& node : chain.nodes) {
-    const Stream& signal = node.stage->stream();
-    stages.push_back({{"stage", node.label},
-                      {"fit_s", fit[node.label]},
-                      {"stream_s", stream[node.label]},
-                      {"signal_bytes", signal.samples * signal.size() * int64_t{sizeof(float)}}});
-  }
-  stages.push_back({{"stage", "margins"},
-                    {"fit_s", fit["margins"]},
-                    {"stream_s", stream["margins"]},
-                    {"signal_bytes", 0}});
-  return stages;
+std::string output_pattern(const Config& config) {
+  return config.values["output"].value("dir", "{name}.dspk");
 }
 
 }  // namespace
@@ -69,6 +37,15 @@ Config checked_config(const std::string& source, const std::vector<std::string>&
   return config;
 }
 
+fs::path output_folder(const Config& config, const RecordingInfo& info) {
+  std::string pattern = output_pattern(config);
+  const std::string name = recording_name(info);
+  for (size_t at = 0; (at = pattern.find(kPlaceholder, at)) != std::string::npos; at += name.size()) {
+    pattern.replace(at, kPlaceholder.size(), name);
+  }
+  return fs::absolute(pattern);
+}
+
 Job::Job(Config config, RunOptions options)
     : config_(std::move(config)),
       options_(std::move(options)),
@@ -77,21 +54,54 @@ Job::Job(Config config, RunOptions options)
   const RecordingInfo& info = recording_->info();
   selection_ = selected_samples(info, config_["input"], warnings_);
   laid_out_ = selection_;
-  const auto pattern = config_["output"].resolve<std::string>("dir", "{name}.dspk");
-  if (info.is_pipe() && pattern.find(kPlaceholder) != std::string::npos)
-    throw Error(Blame::config, "standard input has no name for its result; give a folder with -o");
-  config_.values["output"]["dir"] = output_path(pattern, info);
+  choose_output();
   if (info.is_pipe()) look_ahead(kLeastHeadSamples);
   lay_out();
-  if (chain_->lowest_learning_rate_hz) {
+  learns_ = chain_->lowest_learning_rate_hz.has_value();
+  if (learns_) {
     config_["fit"].resolve("seconds", default_fit_seconds(*chain_));
-    if (info.is_pipe()) {
+    if (info.is_pipe() && !options_.fit) {
       look_ahead(samples_to_learn_from());
       lay_out();
     }
   } else if (config_["fit"].has("seconds")) {
     warnings_.add("fit.seconds is skipped: no step of this chain learns");
   }
+  run_ = {{"config", config_.values}, {"input", input_identity(info)}};
+  if (options_.fit) take_given_fit(*options_.fit);
+  if (options_.fit_only) run_["fit_only"] = true;
+  if (options_.part) run_["part"] = {{"index", options_.part->index}, {"count", options_.part->count}};
+}
+
+void Job::choose_output() {
+  const RecordingInfo& info = recording_->info();
+  if (options_.part && (info.is_pipe() || streams_out()))
+    throw Error(Blame::config, "--part cannot split standard {}", info.is_pipe() ? "input" : "output");
+  if (streams_out() && !writes_files(config_.values["chain"]) && !config_["output"].has("dir")) return;
+  if (info.is_pipe() && output_pattern(config_).find(kPlaceholder) != std::string::npos)
+    throw Error(Blame::config, "standard input has no name for its result; give a folder with -o");
+  const fs::path folder = output_folder(config_, info);
+  config_.values["output"]["dir"] = folder.string();
+  output_ = options_.part ? folder / fmt::format("part-{}", options_.part->index) : folder;
+}
+
+void Job::take_given_fit(const fs::path& folder) {
+  if (!learns_) return warnings_.note("--fit is skipped: no step of this chain learns");
+  if (!fs::exists(folder / kFitFile))
+    file_place(folder).fail("holds no finished fit; make one with --fit-only");
+  fit_ = SavedFit::read(folder / kFitFile);
+  const nlohmann::json own = deciding(run_);
+  fit_->check_suits(own, file_place(folder));
+  run_["fit"]["digest"] = fit_digest(fit_->bytes());
+  if (fit_->job != own || recording_->info().is_pipe())
+    run_["fit"]["learned_from"] = fit_->job["input"]["path"];
+}
+
+bool Job::streams_out() const { return !options_.fit_only && pipes_traces(config_.values["chain"]); }
+
+Range Job::work() const {
+  const Slice part = options_.part.value_or(Slice());
+  return {selection_.size() * part.index / part.count, selection_.size() * (part.index + 1) / part.count};
 }
 
 void Job::look_ahead(int64_t samples) {
@@ -124,6 +134,7 @@ int64_t Job::samples_to_learn_from() {
 }
 
 void Job::lay_out() {
+  runner_.reset();
   const RecordingInfo& info = recording_->info();
   Stream stream = signal_stream(info, laid_out_, findings_.unread_columns);
   if (!uses_signal(config_.values["chain"])) {
@@ -142,109 +153,21 @@ void Job::lay_out() {
   add_damage_list(*chain_);
 }
 
-Json Job::input_identity() const {
-  const RecordingInfo& info = recording_->info();
-  Json identity = describe(info);
-  if (info.is_pipe()) return identity;
-  identity["path"] = fs::canonical(info.path).string();
-  for (size_t i = 0; i < info.parts.size(); ++i)
-    identity["files"][i]["path"] = fs::canonical(info.parts[i].path).string();
-  uintmax_t bytes = 0;
-  auto modified = fs::file_time_type::min();
-  for (const fs::path& file : info.data_files) {
-    bytes += fs::file_size(file);
-    modified = std::max(modified, fs::last_write_time(file));
-  }
-  identity["bytes"] = bytes;
-  identity["modified_ns"] =
-      std::chrono::nanoseconds(std::chrono::file_clock::to_sys(modified).time_since_epoch()).count();
-  return identity;
-}
-
 std::optional<Json> Job::finished_run() const {
-  std::optional<Json> earlier = read_run(output());
-  if (!earlier || options_.force) return std::nullopt;
+  if (!output_ || options_.force) return std::nullopt;
   if (recording_->info().is_pipe()) {
-    throw Error(Blame::recording,
-                "{}: holds a result already; choose another folder with -o, or replace it with --force",
-                output().string());
+    if (read_result(*output_))
+      file_place(*output_).fail(
+          "holds a result already; choose another folder with -o, or replace it with --force");
+    return std::nullopt;
   }
-  const nlohmann::json changes = nlohmann::json::diff(
-      deciding(*earlier), deciding({{"config", config_.values}, {"input", input_identity()}}));
-  if (!changes.empty()) {
-    throw Error(
-        Blame::recording,
-        "{}: holds a result of other settings or other input ({} differs in its run.json); choose another "
-        "folder with -o, or replace it with --force",
-        output().string(), changes[0]["path"].get<std::string>());
-  }
-  return is_intact(output(), *earlier) ? earlier : std::nullopt;
+  const std::optional<Json> finished = finished_result(*output_, run_);
+  return streams_out() ? std::nullopt : finished;
 }
 
 ChunkPlan Job::plan(const DeviceInfo& device, const Tuning& tuning) const {
-  return plan_chunks(*chain_, device, tuning, options_.chunk_s, options_.max_memory);
-}
-
-Json Job::run(Device& device) {
-  const Stopwatch watch;
-  const RecordingInfo& info = recording_->info();
-  std::vector<fs::path> inputs = info.data_files;
-  inputs.insert(inputs.end(), info.metadata_files.begin(), info.metadata_files.end());
-  inputs.push_back(config_.file);
-  ResultFolder folder(output(), inputs);
-  // Asked under the folder's lock, since another process may have finished here meanwhile.
-  if (std::optional<Json> finished = finished_run()) return *finished;
-
-  const auto planned = [&] {
-    return std::make_unique<Runner>(device, *chain_, *source_, plan(device.info(), device.tuning()));
-  };
-  const auto fitted_up_to = [&](int last_node) {
-    auto runner = planned();
-    Fitter(device, *chain_, *runner, folder, config_["fit"].find<double>("seconds").value_or(0),
-           options_.threads)
-        .prepare(last_node, [&](double share) {
-          options_.on_progress({true, share, 0});
-        });
-    return runner;
-  };
-  for (; chain_->survey != kNoNode; lay_out()) fitted_up_to(chain_->survey);
-  for (const Node& node : chain_->nodes) node.stage->open(folder);
-
-  Json run = {{"config", config_.values},
-              {"input", input_identity()},
-              {"device",
-               {{"name", device.info().name},
-                {"platform", device.info().platform},
-                {"driver", device.info().driver}}}};
-  std::unique_ptr<Runner> runner = fitted_up_to(static_cast<int>(chain_->nodes.size()) - 1);
-  const auto fit_profile = device.profile().take();
-  const double fit_seconds = watch.seconds();
-  const double fit_waited = source_->waited_seconds();
-
-  if (laid_out_.end != selection_.end) {
-    chain_->set_length(selection_.size());
-    runner = planned();
-  }
-  runner->run_all([&](int64_t done) {
-    const double share = static_cast<double>(done) / static_cast<double>(selection_.size());
-    options_.on_progress({false, info.is_pipe() ? std::nullopt : std::optional(share),
-                          static_cast<double>(done) / info.sample_rate_hz});
-  });
-  if (info.is_pipe()) {
-    take_known_length();
-    run["input"] = input_identity();
-  }
-  for (const Node& node : chain_->nodes) node.stage->finish(run, warnings_);
-  report_bad_channels(findings_, run);
-
-  run["warnings"] = warnings_.texts();
-  run["seconds"] = {{"recording", static_cast<double>(selection_.size()) / info.sample_rate_hz},
-                    {"fit", fit_seconds},
-                    {"stream", watch.seconds() - fit_seconds},
-                    {"waiting_for_input", source_->waited_seconds() - fit_waited}};
-  if (device.profiles()) run["profile"] = stage_seconds(*chain_, fit_profile, device.profile().take());
-  folder.commit(run);
-  return run;
+  return plan_chunks(*chain_, device, tuning, options_.chunk_s,
+                     {options_.max_memory, control_group().memory_bytes});
 }
 
 }  // namespace dspk

@@ -24,11 +24,41 @@ Runner::Runner(Device& device, Chain& chain, Source& source, const ChunkPlan& pl
   }
 }
 
-void Runner::run_all(const std::function<void(int64_t)>& on_chunk) {
-  std::vector<Range> targets;
-  for (const State& state : states_) targets.push_back(state.stage->makes_signal() ? Range() : state.whole());
-  targets[0] = states_[0].whole();  // A pipe cannot skip.
+void Runner::run_writers(Range range, const std::function<void(int64_t)>& on_chunk) {
+  std::vector<Range> targets(states_.size());
+  for (const auto& writer : chain_.writers()) targets[writer.first] = chain_.share(writer.first, range);
+  if (chain_.recording.is_pipe()) targets[0] = range;  // It cannot skip.
+  written_end_ = range.end;
   run(targets, on_chunk);
+  FileBytes bytes;
+  for (const auto& writer : chain_.writers()) writer.second->flush(bytes);
+}
+
+void Runner::set_mark() {
+  if (mark_) return;
+  int64_t sample = states_[0].todo.begin;
+  for (const auto& writer : chain_.writers()) {
+    while (sample < written_end_ && chain_.cut(writer.first, sample) < states_[writer.first].todo.begin)
+      sample += kTile;
+  }
+  if (sample >= written_end_) return;
+  mark_ = Mark{sample};
+  for (const auto& writer : chain_.writers()) {
+    states_[writer.first].mark = chain_.cut(writer.first, sample);
+    flush_at_mark(states_[writer.first]);
+  }
+}
+
+std::optional<Mark> Runner::take_mark() {
+  const bool is_ahead =
+      std::any_of(states_.begin(), states_.end(), [](const State& state) { return state.mark.has_value(); });
+  return is_ahead ? std::nullopt : std::exchange(mark_, {});
+}
+
+void Runner::flush_at_mark(State& state) {
+  if (state.mark != state.todo.begin) return;
+  dynamic_cast<Writer&>(*state.stage).flush(mark_.value().bytes);
+  state.mark.reset();
 }
 
 void Runner::run_sink(Sink& sink, const std::string& label, int input, int spike_input, Range range) {
@@ -36,14 +66,14 @@ void Runner::run_sink(Sink& sink, const std::string& label, int input, int spike
       {&sink, label, input, spike_input, kNoNode, kNoNode, sink.tile(), sink.tile(), Window({}, 0)});
   std::vector<Range> targets(states_.size());
   targets.back() = range;
-  run(targets, [](int64_t) {});
+  run(targets, [](int64_t) { throw_if_stopped(); });
   states_.pop_back();
 }
 
 std::vector<Range> Runner::find_damage(int node, Range range) {
   std::vector<Range> targets(states_.size());
   targets[node] = range;
-  run(targets, [](int64_t) {});
+  run(targets, [](int64_t) { throw_if_stopped(); });
   return merged(states_[node].damage);
 }
 
@@ -169,7 +199,6 @@ int64_t Runner::reachable_end(const State& state) const {
 }
 
 void Runner::produce(int node, int64_t end) {
-  throw_if_stopped();
   State& state = states_[node];
   const Range range{state.todo.begin, end};
   device_.profile().charge_to("margins");
@@ -186,6 +215,7 @@ void Runner::produce(int node, int64_t end) {
   device_.profile().charge_to(state.label);
   state.stage->run(device_, {range, in, out, spikes, state.spikes, damage_for(state, range), state.damage});
   state.todo.begin = end;
+  flush_at_mark(state);
   advance_readers(node);
 }
 
@@ -197,7 +227,7 @@ void Runner::advance_readers(int node) {
       const int64_t end = reachable_end(state);
       if (end < std::min(round_down(state.todo.begin, state.stage->tile()) + state.batch, state.todo.end))
         break;
-      produce(reader, end);
+      produce(reader, std::min(end, state.mark.value_or(end)));
     }
   }
   forget_events(node);

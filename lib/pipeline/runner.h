@@ -5,16 +5,31 @@
 #include "pipeline/chunks.h"
 #include "pipeline/source.h"
 #include "pipeline/window.h"
+#include "stages/writer.h"
 
 namespace dspk {
+
+/// A sample of the input, and how much the writers made of all before it.
+struct Mark {
+  int64_t sample = 0;
+  FileBytes bytes;
+};
 
 class Runner {
  public:
   /// `source` is the chain's node 0.
   Runner(Device& device, Chain& chain, Source& source, const ChunkPlan& plan);
 
-  /// Runs every sink over its whole stream. `on_chunk` gets the number of samples read so far.
-  void run_all(const std::function<void(int64_t)>& on_chunk);
+  /// Runs every writer over its share of `range` of the input, and flushes it. `on_chunk` gets the sample up
+  /// to which the input is read; it must look for stop signals.
+  void run_writers(Range range, const std::function<void(int64_t)>& on_chunk);
+
+  // From within that `on_chunk`. Writers lag behind the input, each by its own margins, so a mark lies ahead
+  // of them all and each flushes as it gets there.
+  /// Does nothing while one is set, or so near the end that no work would be left.
+  void set_mark();
+  /// The mark, once all have passed it.
+  std::optional<Mark> take_mark();
 
   /// Runs `sink`, which is not in the chain, over `range` of the signal of node `input`, a tile at a time.
   /// Only the stages that lead there run.
@@ -41,6 +56,7 @@ class Runner {
     std::vector<Range> damage;  ///< The same.
     int64_t start = 0;          ///< The first sample produced in this run.
     Range todo;
+    std::optional<int64_t> mark;  ///< For a writer that has yet to get there.
 
     Range whole() const { return {0, stage->stream().samples}; }
   };
@@ -59,6 +75,7 @@ class Runner {
   int64_t reachable_end(const State& state) const;
 
   void produce(int node, int64_t end);
+  void flush_at_mark(State& state);
   void advance_readers(int node);
   const Block& hold(int node, int64_t end);
   std::vector<Spike> spikes_for(const State& state, Range out) const;
@@ -69,6 +86,8 @@ class Runner {
   Chain& chain_;
   Source& source_;
   std::vector<State> states_;
+  int64_t written_end_ = 0;
+  std::optional<Mark> mark_;
 };
 
 }  // namespace dspk

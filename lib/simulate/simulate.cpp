@@ -7,6 +7,7 @@
 #include "base/range.h"
 #include "base/stop.h"
 #include "config/config.h"
+#include "io/file.h"
 #include "io/npy.h"
 
 namespace dspk {
@@ -138,8 +139,8 @@ int64_t simulate(const fs::path& folder, const Simulation& simulation) {
     times.push_back(spike.sample);
     channels.push_back(spike.neuron.channel);
   }
-  write_npy(File::create(folder / "true_times.npy"), kInt64, times);
-  write_npy(File::create(folder / "true_channels.npy"), kInt32, channels);
+  File::create(folder / "true_times.npy").write(npy_bytes({kInt64}, times));
+  File::create(folder / "true_channels.npy").write(npy_bytes({kInt32}, channels));
   File::create(folder / "rec.json").write(json_text(sidecar(simulation.channels)));
   File::create(folder / "config.json").write(json_text(config(simulation.channels)));
   return std::ssize(spikes);

@@ -1,6 +1,16 @@
 #include "stages/chain.h"
 
+#include "stages/writer.h"
+
 namespace dspk {
+
+std::map<int, Writer*> Chain::writers() const {
+  std::map<int, Writer*> found;
+  for (int node = 0; node < std::ssize(nodes); ++node) {
+    if (auto* writer = dynamic_cast<Writer*>(nodes[node].stage.get())) found[node] = writer;
+  }
+  return found;
+}
 
 int Chain::attach(std::unique_ptr<Stage> stage, const std::string& part, int input, int spike_input) {
   nodes.push_back(
@@ -18,6 +28,11 @@ void Chain::set_length(int64_t samples) {
   for (const Node& node : nodes)
     node.stage->set_length(
         node.input == kNoNode ? samples : node.stage->length_for(stream(node.input).samples), last);
+}
+
+int64_t Chain::cut(int node, int64_t sample) const {
+  if (node == 0 || sample == 0) return sample;
+  return std::max<int64_t>(0, nodes[node].stage->length_for(cut(nodes[node].input, sample)));
 }
 
 void Chain::learns_from(const Stream& from) {

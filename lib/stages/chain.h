@@ -11,6 +11,8 @@
 
 namespace dspk {
 
+class Writer;
+
 inline constexpr int kNoNode = -1;
 
 /// The nodes that matter to the next step of the main chain, or of a branch.
@@ -63,10 +65,17 @@ struct Chain {
   const Stream& stream(int node) const { return nodes.at(node).stage->stream(); }
   const Stream& stream() const { return stream(line.signal); }
 
+  /// By node.
+  std::map<int, Writer*> writers() const;
+
   /// Adds a node beside the line, and returns its index.
   int attach(std::unique_ptr<Stage> stage, const std::string& part, int input, int spike_input = kNoNode);
   /// Extends the line.
   void append(std::unique_ptr<Stage> stage, const std::string& part = "");
+
+  /// Where the samples of `node` divide, if the input's do at `sample`.
+  int64_t cut(int node, int64_t sample) const;
+  Range share(int node, Range input) const { return {cut(node, input.begin), cut(node, input.end)}; }
 
   /// For a pipe, whose length shows only after the chain is laid out.
   void set_length(int64_t samples);

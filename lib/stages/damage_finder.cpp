@@ -10,6 +10,9 @@
 #include "stages/unpacker.h"
 
 namespace dspk {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Habits, clip, rest, noise, is_lively, is_lost)
+
 namespace {
 
 enum Sign : uint8_t { kNotFinite = 1, kClipped = 2, kStuck = 4, kJumped = 8 };  // As in cl/blank.cl.
@@ -83,14 +86,17 @@ cl::Kernel DamageFinder::kernel(Device& device, const std::string& name, int vec
 }
 
 void DamageFinder::prepare(Device& device, Fit& fit) {
-  const Excerpts excerpts = take_excerpts(device, fit, stream());
-  std::vector<Habits> habits(stream().size());
-  in_parallel(stream().size(), fit.threads(), [&](int c) {
-    const Column& column = recording_.columns[stream().channels[c].column];
-    habits[c] = habits_of(excerpts, c, clip_levels(column, recording_.dtype, excerpts.channels[c]),
-                          Unpacker::kLargestValue);
+  const std::vector<Habits> habits = fit.learned("habits", [&] {
+    const Excerpts excerpts = take_excerpts(device, fit, stream());
+    std::vector<Habits> found(stream().size());
+    in_parallel(stream().size(), fit.threads(), [&](int c) {
+      const Column& column = recording_.columns[stream().channels[c].column];
+      found[c] = habits_of(excerpts, c, clip_levels(column, recording_.dtype, excerpts.channels[c]),
+                           Unpacker::kLargestValue);
+    });
+    compare_habits(found);
+    return found;
   });
-  compare_habits(habits);
 
   // A work-item takes a whole row, so it uses vectors on a GPU too.
   const Shape layout = shape(device.tuning());

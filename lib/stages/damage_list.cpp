@@ -1,52 +1,32 @@
 #include "stages/damage_list.h"
 
-#include "io/npy.h"
+#include "stages/writer.h"
 
 namespace dspk {
 namespace {
 
-class DamageList : public Sink {
+class DamageList : public Writer {
  public:
-  using Sink::Sink;
+  using Writer::Writer;
 
   std::string summary() const override { return "writes blanked.npy"; }
   std::optional<int64_t> damage_reach() const override { return 1; }
 
-  void open(ResultFolder& folder) override {
-    file_ = std::make_unique<NpyWriter>(folder.create("blanked.npy"), kInt64, std::vector<int64_t>{2});
+  void open(ResultFolder& folder, int64_t /*samples*/) override {
+    tape_ = add_tape(folder, "blanked.npy", array_of(kInt64, {2}));
   }
   void prepare(Device& /*device*/, Fit& /*fit*/) override {}
 
-  // The reach shows whether a stretch goes on beyond the range.
+  // The reach shows whether a stretch goes on beyond the range. A part may so end in the middle of a row.
   void run(Device& /*device*/, const Work& work) override {
     for (const Range range : work.damage) {
-      if (work.range.contains(range.begin)) file_->append_one(stream().clock.first + range.begin);
-      if (work.range.contains(range.end - 1)) file_->append_one(stream().clock.first + range.end);
-      stretches_ += work.range.contains(range.begin) ? 1 : 0;
-      samples_ += range.within(work.range).size();
-    }
-  }
-
-  void finish(Json& run, Warnings& warnings) override {
-    constexpr double kWorryingPercent = 1;
-    file_->finish();
-    run["blanked"] = {{"stretches", stretches_}, {"samples", samples_}};
-    const double percent = 100.0 * static_cast<double>(samples_) / static_cast<double>(stream().samples);
-    const std::string text =
-        fmt::format("{:.3g}% of the recording is blanked: {:.4g} s, in {} of blanked.npy", percent,
-                    static_cast<double>(samples_) / stream().rate_hz,
-                    stretches_ == 1 ? "the one row" : fmt::format("the {} rows", stretches_));
-    if (percent >= kWorryingPercent) {
-      warnings.add("{}", text);
-    } else if (samples_ > 0) {
-      warnings.note("{}", text);
+      if (work.range.contains(range.begin)) tape_->append_one(stream().clock.first + range.begin);
+      if (work.range.contains(range.end - 1)) tape_->append_one(stream().clock.first + range.end);
     }
   }
 
  private:
-  std::unique_ptr<NpyWriter> file_;
-  int64_t stretches_ = 0;
-  int64_t samples_ = 0;
+  Tape* tape_ = nullptr;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "stages/peaks.h"
 #include "stages/peeler.h"
 #include "stages/positions.h"
+#include "stages/spike_list.h"
 #include "stages/steps.h"
 #include "stages/troughs.h"
 
@@ -88,6 +89,7 @@ void add(Settings& settings, Chain& chain) {
   const int source = chain.line.microvolts;
   const Stream& microvolts = chain.stream(source);
   chain.line.spikes = chain.attach(find_troughs(microvolts, stream, rule), "troughs", source, peaks);
+  chain.attach(list_spikes(microvolts, stream, rule.threshold), "list", source, chain.line.spikes);
   if (templates)
     chain.attach(average_templates(microvolts, stream, radius_um, templates), "averages", source,
                  chain.line.spikes);

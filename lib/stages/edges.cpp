@@ -1,6 +1,7 @@
 // Edges are found on the host: lines are few, and their stored values pass through its memory anyway.
-#include "io/npy.h"
+#include "results/conclude.h"
 #include "stages/steps.h"
+#include "stages/writer.h"
 
 namespace dspk {
 namespace {
@@ -13,32 +14,10 @@ struct Tapped {
   std::optional<uint32_t> last_word;
 };
 
-/// Times in seconds, one a line.
-class TimesFile {
- public:
-  explicit TimesFile(File file) : file_(std::move(file)) {}
-
-  void add(double seconds) {
-    constexpr size_t kFlushBytes = 1 << 18;
-    pending_ += fmt::format("{:.6f}\n", seconds);
-    if (pending_.size() >= kFlushBytes) flush();
-  }
-  void flush() {
-    file_.write(std::as_bytes(std::span(pending_)), written_);
-    written_ += std::ssize(pending_);
-    pending_.clear();
-  }
-
- private:
-  File file_;
-  std::string pending_;
-  int64_t written_ = 0;
-};
-
-class Edges : public Sink {
+class Edges : public Writer {
  public:
   Edges(const Chain& chain, std::vector<Tapped> tapped, bool writes_text)
-      : Sink(chain.stream(0)),
+      : Writer(chain.stream(0)),
         recording_(chain.recording),
         reading_(chain.reading),
         warnings_(chain.warnings),
@@ -49,9 +28,12 @@ class Edges : public Sink {
     return fmt::format("writes edges.npy, from {} columns and {} other inputs", tapped_.size(),
                        recording_.digital_inputs.size());
   }
-  void open(ResultFolder& folder) override {
-    folder_ = &folder;
-    file_ = std::make_unique<NpyWriter>(folder.create("edges.npy"), kInt64, std::vector<int64_t>{4});
+  void open(ResultFolder& folder, int64_t /*samples*/) override {
+    folder.claim("edges.npy");
+    tape_ = add_tape(folder, kLevelsTape, array_of(kInt64, {4}));
+  }
+  void describe(ResultFolder& /*folder*/, Json& run) const override {
+    run["pending"]["edges_as_text"] = writes_text_;
   }
   void prepare(Device& /*device*/, Fit& /*fit*/) override {}
 
@@ -63,7 +45,7 @@ class Edges : public Sink {
       const auto stored =
           std::span(reading_.tapped).subspan(i * chunk.size() + work.range.begin - chunk.begin, range.size());
       const uint32_t bits = tapped_[i].threshold_uv ? 1 : ~0U >> (32 - 8 * recording_.dtype.bytes);
-      const std::vector<uint32_t> known = words(stored, tapped_[i]);
+      const std::vector<uint32_t> known = words(stored, work.range.begin == 0, tapped_[i]);
       const int64_t first = range.end - std::ssize(known);
       for (const Level level : levels_in(known, first, bits)) levels.emplace_back(tapped_[i].column, level);
     }
@@ -76,38 +58,17 @@ class Edges : public Sink {
     for (const auto& [column, level] : levels) add(column, level);
   }
 
-  void finish(Json& run, Warnings& /*warnings*/) override {
-    file_->finish();
-    run["edges"] = Json::array();
-    for (auto& [name, line] : lines_) {
-      const auto [column, bit] = name;
-      for (std::optional<TimesFile>& text : line.texts) {
-        if (text) text->flush();
-      }
-      if (line.counts[0] + line.counts[1] == 0) continue;
-      run["edges"].push_back(
-          {{"column", column}, {"bit", bit}, {"rising", line.counts[1]}, {"falling", line.counts[0]}});
-      if (column < 0) run["edges"].back()["input"] = recording_.digital_inputs[-1 - column].name;
-    }
-  }
-
  private:
-  struct LineState {
-    std::optional<bool> is_high;
-    // For falling and for rising edges.
-    std::array<int64_t, 2> counts{};
-    std::array<std::optional<TimesFile>, 2> texts;
-  };
-
-  /// A value that is not a number leaves the lines as they were, and has no word before the first that is.
-  std::vector<uint32_t> words(std::span<const double> stored, Tapped& tapped) const {
+  /// A value that is not a number, or within the hysteresis, leaves the lines as they were. There is no word
+  /// before the first that tells.
+  std::vector<uint32_t> words(std::span<const double> stored, bool is_start, Tapped& tapped) const {
     const Column& column = recording_.columns[tapped.column];
     std::vector<uint32_t> result;
     result.reserve(stored.size());
     for (const double value : stored) {
       if (tapped.threshold_uv) {
         const double above = value * column.gain_uv + column.offset_uv - *tapped.threshold_uv;
-        const double slack = tapped.last_word ? tapped.hysteresis_uv / 2 : 0;
+        const double slack = std::exchange(is_start, false) ? 0 : tapped.hysteresis_uv / 2;
         if (above >= slack || above < -slack) tapped.last_word = above >= slack ? 1 : 0;
       } else if (std::abs(value) < 0x1p32) {
         tapped.last_word = static_cast<uint32_t>(static_cast<int64_t>(value));
@@ -121,23 +82,8 @@ class Edges : public Sink {
   }
 
   void add(int column, Level level) {
-    LineState& line = lines_[{column, level.bit}];
-    // A column's first level is where it starts; an event is a change, unless the stream starts with it.
-    const bool is_start = !line.is_high && (column >= 0 || level.sample == stream().clock.first);
-    if (std::exchange(line.is_high, level.is_high) == level.is_high || is_start) return;
-    const size_t kind = level.is_high ? 1 : 0;
-    for (const int64_t value :
-         {level.sample, int64_t{column}, int64_t{level.bit}, static_cast<int64_t>(kind)})
-      file_->append_one(value);
-    ++line.counts.at(kind);
-    if (!writes_text_) return;
-    std::optional<TimesFile>& text = line.texts.at(kind);
-    if (!text) {
-      text.emplace(
-          folder_->create(fmt::format("edges/{}{}_bit{}_{}.txt", column < 0 ? "input" : "column",
-                                      std::abs(column), level.bit, level.is_high ? "rising" : "falling")));
-    }
-    text->add(static_cast<double>(level.sample) / stream().rate_hz);
+    if (std::exchange(last_levels_[{column, level.bit}], level.is_high) == level.is_high) return;
+    tape_->append_one(std::array<int64_t, 4>{level.sample, column, level.bit, level.is_high ? 1 : 0});
   }
 
   const RecordingInfo& recording_;
@@ -145,9 +91,8 @@ class Edges : public Sink {
   Warnings& warnings_;
   std::vector<Tapped> tapped_;
   bool writes_text_;
-  ResultFolder* folder_ = nullptr;
-  std::unique_ptr<NpyWriter> file_;
-  std::map<std::pair<int, int>, LineState> lines_;  ///< By column and bit.
+  Tape* tape_ = nullptr;
+  std::map<std::pair<int, int>, std::optional<bool>> last_levels_;  ///< By column and bit.
 };
 
 void add(Settings& settings, Chain& chain) {

@@ -1,11 +1,13 @@
 #include <cmath>
 
 #include "dsp/prototype.h"
-#include "io/npy.h"
 #include "stages/matched.h"
 #include "stages/noise.h"
 
 namespace dspk {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SpatialFit, noise, sets)
+
 namespace {
 
 // A neighbour's weight is exp(-distance / width).
@@ -26,31 +28,33 @@ class SpatialSums : public Stage {
   }
 
   void prepare(Device& device, Fit& fit) override {
-    const std::vector<bool> flat = fit.flat();
-    const NoiseSample& sample = fit.sample();
-    const NoiseSample summed{Block::allocate(device, sample.block.shape, sample.range.size()), sample.range};
-    std::vector<Weights> sets;
-    std::vector<float> all_noise;
-    for (const double width_um : kWidthsUm) {
-      Weights& weights = sets.emplace_back(falling_weights(width_um, flat));
-      Mixer(device, neighbours_, {weights}, {}).run(device, sample.block, summed.block, sample.range);
-      const std::vector<float> noise = summed.levels(device);
-      const std::vector<float> scales = reciprocals(noise);
-      for (size_t c = 0; c < weights.size(); ++c) {
-        for (float& weight : weights[c]) weight *= scales[c];
-      }
-      all_noise.insert(all_noise.end(), noise.begin(), noise.end());
-    }
-    mixer_ = std::make_unique<Mixer>(device, neighbours_, sets, std::vector<float>(), sign_);
-    write_npy(fit.create("noise"), kFloat32, all_noise, {stream().size()});
-    if (!learned_) return;
-    *learned_ = {sample.levels(device), sets};
-    for (size_t c = 0; c < flat.size(); ++c) learned_->noise[c] *= flat[c] ? 0 : 1;
+    const SpatialFit learned = fit.learned("sums", [&] { return learn(device, fit); });
+    mixer_ = std::make_unique<Mixer>(device, neighbours_, learned.sets, std::vector<float>(), sign_);
+    if (learned_) *learned_ = learned;
   }
 
   void run(Device& device, const Work& work) override { mixer_->run(device, work.in, work.out, work.range); }
 
  private:
+  SpatialFit learn(Device& device, Fit& fit) const {
+    const std::vector<bool> flat = fit.flat();
+    const NoiseSample& sample = fit.sample();
+    const NoiseSample summed{Block::allocate(device, sample.block.shape, sample.range.size()), sample.range};
+    std::vector<Weights> sets;
+
+    for (const double width_um : kWidthsUm) {
+      Weights& weights = sets.emplace_back(falling_weights(width_um, flat));
+      Mixer(device, neighbours_, {weights}, {}).run(device, sample.block, summed.block, sample.range);
+      const std::vector<float> scales = reciprocals(summed.levels(device));
+      for (size_t c = 0; c < weights.size(); ++c) {
+        for (float& weight : weights[c]) weight *= scales[c];
+      }
+    }
+    std::vector<float> noise = learned_ ? sample.levels(device) : std::vector<float>();
+    for (size_t c = 0; c < noise.size(); ++c) noise[c] *= flat[c] ? 0 : 1;
+    return {noise, sets};
+  }
+
   Weights falling_weights(double width_um, const std::vector<bool>& flat) const {
     const std::vector<Site> sites = stream().sites();
     Weights weights;

@@ -1,5 +1,4 @@
 #include "dsp/prototype.h"
-#include "io/npy.h"
 #include "stages/collector.h"
 #include "stages/correlation.h"
 #include "stages/matched.h"
@@ -37,6 +36,12 @@ class GivenPrototype : public Correlation {
   std::vector<double> taps_;
 };
 
+struct PrototypeFit {
+  std::vector<double> shape;
+  std::vector<double> taps;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PrototypeFit, shape, taps)
+
 class LearnedPrototype : public Correlation {
  public:
   LearnedPrototype(const Stream& stream, PeakRule rule)
@@ -49,6 +54,10 @@ class LearnedPrototype : public Correlation {
 
  private:
   std::vector<std::vector<double>> taps(Device& device, Fit& fit) override {
+    return {fit.learned("prototype", [&] { return learn(device, fit); }).taps};
+  }
+
+  PrototypeFit learn(Device& device, Fit& fit) const {
     const std::vector<float> scales = reciprocals(fit.noise());
     PeakFinder finder(device, stream(), clear_, scales);
     Collector collector(device, scales, fit.samples());
@@ -71,10 +80,7 @@ class LearnedPrototype : public Correlation {
     }
     const std::vector<double> shape =
         has_enough ? median_shape(spikes, lead()) : generic_shape(length(), lead(), stream().rate_hz);
-    const std::vector<double> taps = with_unit_norm(against_background(shape, background));
-    write_npy(fit.create("prototype"), kFloat32, std::vector<float>(shape.begin(), shape.end()));
-    write_npy(fit.create("taps"), kFloat32, std::vector<float>(taps.begin(), taps.end()));
-    return {taps};
+    return {shape, with_unit_norm(against_background(shape, background))};
   }
 
   PeakRule clear_;

@@ -84,4 +84,16 @@ bool uses_signal(const Json& steps) {
   return ops.contains("save") || ops.contains("detect");
 }
 
+bool pipes_traces(const Json& steps) {
+  return std::any_of(steps.begin(), steps.end(), [](const Json& step) {
+    return step.contains("chain") ? pipes_traces(step["chain"])
+                                  : step["op"] == "save" && step["name"] == kStandardStream;
+  });
+}
+
+bool writes_files(const Json& steps) {
+  const Ops ops = ops_from(steps, 0);
+  return ops.count("save") > (pipes_traces(steps) ? 1 : 0) || ops.contains("detect") || ops.contains("edges");
+}
+
 }  // namespace dspk

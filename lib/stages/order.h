@@ -11,4 +11,10 @@ void check_order(const Json& steps, const Place& place);
 /// False for a chain that only lists edges.
 bool uses_signal(const Json& steps);
 
+/// Whether a `save` writes to standard output.
+bool pipes_traces(const Json& steps);
+
+/// Whether any step writes to the result folder.
+bool writes_files(const Json& steps);
+
 }  // namespace dspk

@@ -51,14 +51,9 @@ void Packer::collect() {
   uncollected_ = 0;
 }
 
-void Packer::report_clamped(const std::string& file, Json& run, Warnings& warnings) {
-  if (!storage_.dtype.is_integer()) return;
+int64_t Packer::take_clamped() {
   collect();
-  run["clamped"][file] = clamped_;
-  if (clamped_ > 0) {
-    warnings.add("{}: {} values did not fit int16 at {} µV a count, and were clamped; raise its gain_uv",
-                 file, clamped_, storage_.gain_uv);
-  }
+  return std::exchange(clamped_, 0);
 }
 
 }  // namespace dspk

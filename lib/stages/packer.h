@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/warnings.h"
 #include "config/schema.h"
 #include "config/settings.h"
 #include "io/layout.h"
@@ -28,8 +27,8 @@ class Packer {
   /// `in` has `rows` rows of `channels` values, `stride` apart, and a vector to spare after them.
   void run(const Pointer& in, int rows, int channels, int stride, Layout layout, const cl::Buffer& out);
 
-  /// Puts the number of values that did not fit in `run`, and warns if there are any.
-  void report_clamped(const std::string& file, Json& run, Warnings& warnings);
+  /// The number of values that did not fit, since the last call.
+  int64_t take_clamped();
 
  private:
   /// Adds the device's count to the total.

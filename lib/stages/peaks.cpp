@@ -1,6 +1,5 @@
 #include "stages/peaks.h"
 
-#include "io/npy.h"
 #include "stages/noise.h"
 
 namespace dspk {
@@ -29,11 +28,7 @@ class Peaks : public Sink {
   std::optional<int64_t> damage_reach() const override { return stream().damage_reach(); }
 
   void prepare(Device& device, Fit& fit) override {
-    std::vector<float> noise(stream().size(), 1);
-    if (!is_matched_) {
-      noise = fit.noise();
-      write_npy(fit.create("noise"), kFloat32, noise);
-    }
+    const std::vector<float> noise = is_matched_ ? std::vector<float>(stream().size(), 1) : fit.noise();
     finder_ = std::make_unique<PeakFinder>(device, stream(), rule_, reciprocals(noise));
   }
 

@@ -59,7 +59,7 @@ class Peel : public Sink {
       const int64_t sample = range.begin + spike.row;
       if (range.contains(sample) && is_credible(stream(), work.damage, sample, spike.score, rule_.threshold))
         spikes.push_back({sample, stream().channels[spike.channel].column, spike.sign * spike.score,
-                          spike.unit, spike.is_crowded});
+                          spike.unit, 0, spike.is_crowded});
     }
     return spikes;
   }

@@ -1,8 +1,7 @@
 #include "stages/positions.h"
 
-#include "io/npy.h"
-#include "ocl/staging.h"
 #include "stages/cutter.h"
+#include "stages/writer.h"
 
 namespace dspk {
 namespace {
@@ -25,10 +24,10 @@ std::vector<int> sites_to_fit(const std::vector<Site>& sites, int channel, const
   return chosen;
 }
 
-class Positions : public Sink {
+class Positions : public Writer {
  public:
   explicit Positions(const Stream& stream)
-      : Sink(stream),
+      : Writer(stream),
         channel_of_(stream.channel_of_column()),
         before_(stream.samples_in(kBeforeMs)),
         samples_(before_ + 1 + stream.samples_in(kAfterMs)) {}
@@ -36,9 +35,8 @@ class Positions : public Sink {
   std::string summary() const override { return "writes spike_positions.npy"; }
   Range needs(Range out) const override { return {out.begin - before_, out.end - before_ + samples_}; }
 
-  void open(ResultFolder& folder) override {
-    file_ =
-        std::make_unique<NpyWriter>(folder.create("spike_positions.npy"), kFloat32, std::vector<int64_t>{2});
+  void open(ResultFolder& folder, int64_t /*samples*/) override {
+    tape_ = add_tape(folder, "spike_positions.npy", array_of(kFloat32, {2}));
   }
 
   void prepare(Device& device, Fit& fit) override {
@@ -70,14 +68,7 @@ class Positions : public Sink {
                     work.in.at(work.range.begin), work.in.shape.stride, starts_.holding(device, starts),
                     static_cast<int>(starts.size()), samples_, neighbours_, reach_, places_, out);
     };
-    outbox_.send(device, bytes, locate, [this, offset = file_->reserve(bytes)](std::span<std::byte> data) {
-      file_->file().write(data, offset);
-    });
-  }
-
-  void finish(Json& /*run*/, Warnings& /*warnings*/) override {
-    outbox_.wait();
-    file_->finish();
+    send(device, bytes, locate, tape_);
   }
 
  private:
@@ -88,8 +79,7 @@ class Positions : public Sink {
   cl::Kernel kernel_;
   cl::Buffer neighbours_, places_;
   Mailbox starts_;
-  std::unique_ptr<NpyWriter> file_;
-  Outbox outbox_;  // After the file, so that its tasks end first.
+  Tape* tape_ = nullptr;
 };
 
 }  // namespace

@@ -1,80 +1,88 @@
+
+
 #include "base/text.h"
-#include "ocl/staging.h"
 #include "stages/excerpts.h"
-#include "stages/packer.h"
+#include "stages/sample_writer.h"
 #include "stages/steps.h"
 
 namespace dspk {
 namespace {
 
-class Save : public Sink {
+float largest_value(const Excerpts& excerpts) {
+  float largest = 0;
+  for (const std::vector<float>& channel : excerpts.channels) {
+    for (const float value : channel) largest = std::max(largest, std::abs(value));
+  }
+  return largest;
+}
+
+class Save : public SampleWriter {
  public:
   Save(Stream stream, std::string name, const Storage& storage, Layout layout, bool writes_probe)
-      : Sink(std::move(stream)),
+      : SampleWriter(std::move(stream), name == kStandardStream ? "standard output" : name + ".bin", storage),
         name_(std::move(name)),
-        storage_(storage),
+
         layout_(layout),
         writes_probe_(writes_probe) {}
 
   std::string summary() const override {
-    return fmt::format("writes {}.bin: {}, {}", name_, storage_.dtype.name,
+    return fmt::format("writes {}: {}, {}", file(), storage().dtype.name,
                        size_text(static_cast<double>(stream().samples * frame_bytes())));
   }
   int64_t own_bytes(const Tuning& /*tuning*/, int64_t rows) const override {
     return StagingRing::kSlots * rows * frame_bytes();
   }
 
-  void open(ResultFolder& folder) override {
-    file_ = std::make_unique<File>(folder.create(name_ + ".bin"));
-    folder.create(name_ + ".json").write(json_text(sidecar()));
-    if (writes_probe_) folder.create(name_ + ".probe.json").write(json_text(kilosort_probe()));
+  void open(ResultFolder& folder, int64_t samples) override {
+    SampleWriter::open(folder, samples);
+    if (name_ == kStandardStream) return;
+    tape_ = add_tape(folder, file(),
+                     {.known_bytes = samples * frame_bytes(),
+                      .strips = Strips(layout_, stream().size(), storage().dtype).count});
+    folder.write(name_ + ".json", json_text(sidecar()));
+    if (writes_probe_) folder.write(name_ + ".probe.json", json_text(kilosort_probe()));
   }
 
   void prepare(Device& device, Fit& fit) override {
-    if (storage_.is_guessed) check_scale(take_excerpts(device, fit, stream()));
-    packer_ = std::make_unique<Packer>(device, storage_, shape(device.tuning()).vector_width);
+    if (storage().is_guessed)
+      check_scale(
+          fit.learned("largest_uv", [&] { return largest_value(take_excerpts(device, fit, stream())); }));
+    prepare_packer(device, shape(device.tuning()).vector_width);
+  }
+
+  void describe(ResultFolder& folder, Json& run) const override {
+    SampleWriter::describe(folder, run);
+    if (name_ != kStandardStream) return;
+    run["standard_output"] = sidecar();
+    spdlog::info("standard output gets {} channels of {} at {:.10g} Hz, in units of {:g}{}", stream().size(),
+                 storage().dtype.name, stream().rate_hz, storage().gain_uv,
+                 stream().is_whitened ? "" : " µV");
   }
 
   void run(Device& device, const Work& work) override {
     const Shape& shape = work.in.shape;
     const auto pack = [&](const cl::Buffer& out) {
-      packer_->run(work.in.at(work.range.begin), work.rows(), shape.channels, shape.stride, layout_, out);
+      packer().run(work.in.at(work.range.begin), work.rows(), shape.channels, shape.stride, layout_, out);
     };
-    outbox_.send(
-        device, work.rows() * frame_bytes(), pack, [this, range = work.range](std::span<std::byte> bytes) {
-          const Strips strips(layout_, stream().size(), storage_.dtype);
-          for (int64_t i = 0; i < strips.count; ++i) {
-            file_->write(bytes.subspan(strips.offset(i, 0, range.size()), range.size() * strips.sample_bytes),
-                         strips.offset(i, range.begin, stream().samples));
-          }
-        });
-  }
-
-  void finish(Json& run, Warnings& warnings) override {
-    outbox_.wait();
-    packer_->report_clamped(name_ + ".bin", run, warnings);
+    send(device, work.rows() * frame_bytes(), pack, tape_);
   }
 
  private:
-  int64_t frame_bytes() const { return int64_t{stream().size()} * storage_.dtype.bytes; }
+  int64_t frame_bytes() const { return int64_t{stream().size()} * storage().dtype.bytes; }
 
-  void check_scale(const Excerpts& excerpts) const {
-    float largest = 0;
-    for (const std::vector<float>& channel : excerpts.channels) {
-      for (const float value : channel) largest = std::max(largest, std::abs(value));
-    }
-    if (largest == 0 || largest >= 4 * storage_.gain_uv) return;
+  void check_scale(float largest) const {
+    if (largest == 0 || largest >= 4 * storage().gain_uv) return;
     throw Error(Blame::recording,
-                "{}.bin would be rounded to almost nothing, since the signal reaches only about {:.2g} µV. "
+                "{} would be rounded to almost nothing, since the signal reaches only about {:.2g} µV. "
                 "If the input is in other units, give input.gain_uv; else give save a gain_uv",
-                name_, largest);
+                file(), largest);
   }
 
   Json sidecar() const {
-    Json keys = {{"dtype", storage_.dtype.name},
+    Json keys = {{"dtype", storage().dtype.name},
                  {"channels", stream().size()},
                  {"sample_rate_hz", stream().rate_hz},
-                 {"gain_uv", storage_.gain_uv},
+                 {"gain_uv", storage().gain_uv},
                  {"layout", layout_}};
     const auto& channels = stream().channels;
     const bool has_shifts =
@@ -105,22 +113,29 @@ class Save : public Sink {
   }
 
   std::string name_;
-  Storage storage_;
+
   Layout layout_;
   bool writes_probe_;
-  std::unique_ptr<Packer> packer_;
-  std::unique_ptr<File> file_;
-  Outbox outbox_;  // After the file, so that its tasks end first.
+  Tape* tape_ = nullptr;  ///< None for standard output.
 };
 
-void add(Settings& settings, Chain& chain) {
+void check_name(const Settings& settings) {
   const auto name = settings.get<std::string>("name");
-  if (name.find('/') != std::string::npos || name[0] == '.' || name[0] == '-' || folded(name) == "run" ||
-      folded(name).ends_with(".probe")) {
+  if (name == kStandardStream) {
+    if (settings.get<Layout>("layout") == Layout::channel_major)
+      settings.wrong("layout").fail("standard output is time_major");
+    if (settings.get<bool>("kilosort_probe"))
+      settings.wrong("kilosort_probe").fail("needs a name for its file, and not -");
+  } else if (name.find('/') != std::string::npos || name[0] == '.' || name[0] == '-' ||
+             folded(name) == "run" || folded(name) == "part" || folded(name).ends_with(".probe")) {
     settings.wrong("name").fail(
         "must be a file name with no folder, not start with '.' or '-', not end in '.probe', and not be "
-        "'run'");
+        "'run' or 'part'");
   }
+}
+
+void add(Settings& settings, Chain& chain) {
+  check_name(settings);
   if (chain.recording.is_pipe() && settings.get<Layout>("layout") == Layout::channel_major)
     settings.unsuited("layout").fail(
         "channel_major needs the recording's length, which standard input does not tell");
@@ -133,16 +148,17 @@ void add(Settings& settings, Chain& chain) {
   const Storage storage = Storage::from(settings, chain.stream());
   if (storage.is_guessed) chain.learns_from(chain.stream());
   chain.is_shared = true;
-  chain.attach(std::make_unique<Save>(chain.stream(), name, storage, settings.get<Layout>("layout"),
-                                      wants_probe && chain.stream().has_geometry()),
-               "", chain.line.signal);
+  chain.attach(
+      std::make_unique<Save>(chain.stream(), settings.get<std::string>("name"), storage,
+                             settings.get<Layout>("layout"), wants_probe && chain.stream().has_geometry()),
+      "", chain.line.signal);
 }
 
 }  // namespace
 
 Step save_step() {
   std::vector<Key> keys = {
-      {"name", type::text(), "Gives the files NAME.bin and NAME.json.", "traces"},
+      {"name", type::text(), "Gives the files NAME.bin and NAME.json; `-` is standard output.", "traces"},
       {"layout", type::choice({"time_major", "channel_major"}), "As for the input.", "time_major"},
       {"kilosort_probe", type::boolean(), "Also writes NAME.probe.json, the probe file that Kilosort4 loads.",
        false}};

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "base/warnings.h"
-#include "io/result_folder.h"
+#include "config/json.h"
 #include "stages/block.h"
 #include "stages/edge.h"
 #include "stages/stream.h"
@@ -33,14 +33,22 @@ class Fit {
   /// Rows spread evenly over them.
   virtual const NoiseSample& sample() = 0;
   /// Each channel's median absolute value / 0.6745; 0 for a channel that is to stay silent.
-  virtual const std::vector<float>& noise() = 0;
+  virtual std::vector<float> noise() = 0;
   /// For each channel, whether its column stays within one count of a level, or often stands still alone.
   virtual std::vector<bool> flat() = 0;
-  /// Creates the file in fit/ for something learned.
-  virtual File create(const std::string& name) = 0;
+  /// What `learn` returns, which is kept with the fit; or, without calling it, what a saved fit has. A stage
+  /// reads the recording only in there, or through noise() and flat().
+  template <class Learn>
+  auto learned(const std::string& name, Learn learn) {
+    return lesson(name, [&] { return nlohmann::json(learn()); }).template get<decltype(learn())>();
+  }
   virtual Warnings& warnings() = 0;
   /// That the host may use.
   virtual int threads() const = 0;
+
+ private:
+  virtual const nlohmann::json& lesson(const std::string& name,
+                                       const std::function<nlohmann::json()>& learn) = 0;
 };
 
 struct Work {
@@ -88,14 +96,10 @@ class Stage {
   /// Memory that the stage holds itself, to produce `rows` at a time.
   virtual int64_t own_bytes(const Tuning& /*tuning*/, int64_t /*rows*/) const { return 0; }
 
-  // Called in this order: open, prepare, run for each range, finish. A later stage's fit runs a stage that
-  // makes signal over some ranges beforehand.
-  virtual void open(ResultFolder& /*folder*/) {}
   /// Builds kernels, and learns.
   virtual void prepare(Device& device, Fit& fit) = 0;
+  /// A later stage's fit may run it over some ranges before the stream does.
   virtual void run(Device& device, const Work& work) = 0;
-  /// Completes its files, and adds its part to run.json.
-  virtual void finish(Json& /*run*/, Warnings& /*warnings*/) {}
 
  protected:
   Shape shape(const Tuning& tuning) const { return {stream_.size(), tuning}; }

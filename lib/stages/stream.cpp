@@ -44,6 +44,13 @@ std::vector<int> Stream::columns() const {
   return result;
 }
 
+std::vector<std::vector<int>> Stream::as_columns(std::vector<std::vector<int>> lists) const {
+  for (std::vector<int>& list : lists) {
+    for (int& channel : list) channel = channels[channel].column;
+  }
+  return lists;
+}
+
 std::vector<int> Stream::channel_of_column() const {
   std::vector<int> result(file_columns, -1);
   for (int channel = size() - 1; channel >= 0; --channel) result[channels[channel].column] = channel;

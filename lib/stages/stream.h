@@ -56,6 +56,8 @@ struct Stream {
   bool was_dropped(int column) const { return std::count(dropped.begin(), dropped.end(), column) > 0; }
   std::vector<Site> sites() const;
   std::vector<int> columns() const;
+  /// The same lists, with each channel named by its column.
+  std::vector<std::vector<int>> as_columns(std::vector<std::vector<int>> lists) const;
   /// For each column of the file, its first channel here, or -1.
   std::vector<int> channel_of_column() const;
   /// Shrinks count_uv as far as a filter with these taps is sure to shrink the signal.
@@ -67,6 +69,7 @@ struct Spike {
   int column = 0;
   float score = 0;          ///< In noise units, with the spike's sign.
   int unit = -1;            ///< Its template, if it has one.
+  float amplitude_uv = 0;   ///< Once its trough is found.
   bool is_crowded = false;  ///< Whether it was told apart from another spike on its trough.
 };
 

@@ -5,11 +5,15 @@
 #include "base/parallel.h"
 #include "dsp/clusters.h"
 #include "dsp/excerpts.h"
-#include "io/npy.h"
 #include "stages/collector.h"
 #include "stages/noise.h"
 
 namespace dspk {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Components, reach, filters, shapes, advances)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Template, home, sign, rate_hz, features)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Penalties, of_template, of_generic)
+
 namespace {
 
 constexpr float kClearScore = 7;
@@ -165,12 +169,17 @@ std::pair<float, float> background_levels(const Piles& piles, const std::vector<
   return {noise, quantile(energies, 0.5) / (noise * noise)};
 }
 
-}  // namespace
+struct Learned {
+  Penalties penalties;
+  std::vector<Template> templates;
+  Components components;
+  float noise = 1;
+  float noise_energy = 1;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Learned, penalties, templates, components, noise, noise_energy)
 
-int template_reach(const Stream& stream) { return std::clamp(stream.samples_in(1.6), kPatchRows, 128); }
-
-TemplateFit fit_templates(Device& device, Fit& fit, const Stream& stream, const PeakRule& rule,
-                          const SpatialFit& spatial) {
+Learned learn(Device& device, Fit& fit, const Stream& stream, const PeakRule& rule,
+              const SpatialFit& spatial) {
   const Neighbours near = Matcher::near(stream, rule);
   if (widest(near) > Matcher::kMostReach || stream.rate_hz > kMostRateHz) {
     fit.warnings().add(
@@ -181,26 +190,29 @@ TemplateFit fit_templates(Device& device, Fit& fit, const Stream& stream, const 
   }
   const auto [components, first_rate_hz] = fit_components(device, fit, stream, near, spatial);
   if (!components) return {.penalties = penalties_for({}, 1, first_rate_hz, stream.size())};
-  TemplateFit result{std::make_unique<Matcher>(device, stream, rule, spatial, *components)};
-  const Piles piles = gather_features(device, fit, stream, *result.matcher);
-  result.templates = templates_of(piles, *result.matcher, fit.threads());
+  Matcher matcher(device, stream, rule, spatial, *components);
+  const Piles piles = gather_features(device, fit, stream, matcher);
+  std::vector<Template> templates = templates_of(piles, matcher, fit.threads());
   const double peak_rate_hz = static_cast<double>(piles.peaks) / piles.seconds;
-  if (are_too_few(result.templates, peak_rate_hz, stream.size())) result.templates.clear();
-  const auto [noise, energy] = background_levels(piles, result.templates);
-  spdlog::debug("{} templates from {:.3g} s; noise {:.3g}, energy {:.3g}", result.templates.size(),
-                piles.seconds, noise, energy);
-  result.penalties = penalties_for(result.templates, noise, peak_rate_hz, stream.size());
-  if (result.templates.empty()) return {.penalties = result.penalties};
-  result.noise_energy = energy;
-  result.matcher->set_templates(device, result.templates, noise);
+  if (are_too_few(templates, peak_rate_hz, stream.size())) templates.clear();
+  const auto [noise, energy] = background_levels(piles, templates);
+  spdlog::debug("{} templates from {:.3g} s; noise {:.3g}, energy {:.3g}", templates.size(), piles.seconds,
+                noise, energy);
+  return {penalties_for(templates, noise, peak_rate_hz, stream.size()), templates, *components, noise,
+          energy};
+}
 
-  std::vector<std::vector<float>> features;
-  for (const Template& own : result.templates) features.push_back(own.features);
-  const int reach = result.matcher->reach();
-  write_npy(fit.create("features"), kFloat32, padded(features, reach * kComponents, 0.0F),
-            {reach, kComponents});
-  write_npy(fit.create("filters"), kFloat32, components->filters, {kComponents});
-  return result;
+}  // namespace
+
+int template_reach(const Stream& stream) { return std::clamp(stream.samples_in(1.6), kPatchRows, 128); }
+
+TemplateFit fit_templates(Device& device, Fit& fit, const Stream& stream, const PeakRule& rule,
+                          const SpatialFit& spatial) {
+  Learned learned = fit.learned("templates", [&] { return learn(device, fit, stream, rule, spatial); });
+  if (learned.templates.empty()) return {.penalties = learned.penalties};
+  auto matcher = std::make_unique<Matcher>(device, stream, rule, spatial, std::move(learned.components));
+  matcher->set_templates(device, learned.templates, learned.noise);
+  return {std::move(matcher), std::move(learned.templates), learned.penalties, learned.noise_energy};
 }
 
 }  // namespace dspk

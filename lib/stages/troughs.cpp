@@ -3,8 +3,6 @@
 #include <cmath>
 
 #include "base/sort.h"
-#include "base/text.h"
-#include "io/npy.h"
 #include "stages/noise.h"
 
 namespace dspk {
@@ -14,20 +12,11 @@ constexpr double kSlackMs = 0.1;  // How far a matched peak may lie from its tro
 // On a channel whose noise is under one count, a count that flickers stands far out of it, yet is no spike.
 constexpr double kFlickerCounts = 1.5;
 
-struct Trough {
-  Spike spike;
-  float amplitude_uv;
-};
-
-struct SpikeFiles {
-  NpyWriter times, channels, scores, amplitudes;
-};
-
 class Troughs : public Sink {
  public:
   Troughs(const Stream& microvolts, const Stream& detected, const PeakRule& rule)
       : Sink(microvolts),
-        threshold_(rule.threshold),
+
         channel_of_(microvolts.channel_of_column()),
         neighbours_(microvolts.size()) {
     const double ratio = microvolts.rate_hz / detected.rate_hz;
@@ -42,22 +31,15 @@ class Troughs : public Sink {
   }
 
   std::string summary() const override {
-    return "writes spike_times, _channels, _scores and _amplitudes.npy";
+    return fmt::format("moves each spike to its trough, up to {} samples away", slack_);
   }
   // A peak outside a range may have its trough inside.
   int64_t spike_reach() const override { return slack_; }
   Range needs(Range out) const override { return out.widened(2 * slack_ + 1); }
 
-  void open(ResultFolder& folder) override {
-    files_ = std::make_unique<SpikeFiles>(SpikeFiles{{folder.create("spike_times.npy"), kInt64},
-                                                     {folder.create("spike_channels.npy"), kInt32},
-                                                     {folder.create("spike_scores.npy"), kFloat32},
-                                                     {folder.create("spike_amplitudes.npy"), kFloat32}});
-  }
-
   void prepare(Device& device, Fit& fit) override {
     noise_uv_ = fit.noise();
-    write_npy(fit.create("noise"), kFloat32, noise_uv_);
+
     kernel_ = device.kernel("troughs", "find_troughs", 1);
     scales_ = device.upload(reciprocals(noise_uv_));
     table_ = device.upload(padded(neighbours_, widest(neighbours_), -1));
@@ -65,48 +47,13 @@ class Troughs : public Sink {
 
   void run(Device& device, const Work& work) override {
     if (work.spikes.empty()) return;
-    for (const auto& [spike, amplitude_uv] : without_doubles(troughs_in(device, work))) {
-      work.found.push_back(spike);
-      files_->times.append_one<int64_t>(
-          std::min(stream().clock.nearest(spike.sample, Clock()), stream().last_file_sample));
-      files_->channels.append_one<int32_t>(spike.column);
-      files_->scores.append_one(std::abs(spike.score));
-      files_->amplitudes.append_one(amplitude_uv);
-      ++count_;
-    }
-  }
-
-  void finish(Json& run, Warnings& warnings) override {
-    for (NpyWriter* file : {&files_->times, &files_->channels, &files_->scores, &files_->amplitudes})
-      file->finish();
-    std::vector<int> silent;
-    std::vector<float> levels;
-    Json noise_by_column = Json::array();
-    for (const int channel : channel_of_) {
-      const bool is_searched = channel >= 0 && !neighbours_[channel].empty();
-      if (is_searched && noise_uv_[channel] == 0) silent.push_back(stream().channels[channel].column);
-      if (is_searched && noise_uv_[channel] > 0) levels.push_back(noise_uv_[channel]);
-      noise_by_column.push_back(is_searched ? Json(std::stod(fmt::format("{:.5g}", noise_uv_[channel])))
-                                            : Json());
-    }
-    run["spikes"] = count_;
-    run["noise_uv"] = noise_by_column;
-    if (!silent.empty())
-      warnings.add("these channels are flat, and so give no spikes: {}", runs_text(silent));
-    if (count_ > 0) return;
-    if (levels.empty()) return warnings.add("no spikes: every channel is flat, or zero for most of the time");
-    std::sort(levels.begin(), levels.end());
-    warnings.add(
-        "no spikes: nothing passed the threshold of {} times the noise, which is {:.3g} µV on the median "
-        "channel. If "
-        "you expected some, check detect.sign, the input's dtype and channels, and that a high-pass filter "
-        "comes first",
-        threshold_, levels[levels.size() / 2]);
+    const std::vector<Spike> spikes = without_doubles(troughs_in(device, work));
+    work.found.insert(work.found.end(), spikes.begin(), spikes.end());
   }
 
  private:
   /// Those in the work's range, by sample, then the surest first, then by column.
-  std::vector<Trough> troughs_in(Device& device, const Work& work) {
+  std::vector<Spike> troughs_in(Device& device, const Work& work) {
     std::vector<Point> points;
     points.reserve(work.spikes.size());
     for (const Spike& peak : work.spikes) {
@@ -118,7 +65,7 @@ class Troughs : public Sink {
                   slack_, table_, widest(neighbours_), buffer, static_cast<int>(points.size()));
     points = device.download<Point>(buffer, std::ssize(points));
 
-    std::vector<Trough> troughs;
+    std::vector<Spike> troughs;
     troughs.reserve(points.size());
     for (size_t i = 0; i < points.size(); ++i) {
       const auto& [row, channel, amplitude_uv] = points[i];
@@ -128,43 +75,38 @@ class Troughs : public Sink {
       Spike spike = work.spikes[i];
       spike.sample = work.range.begin + row;
       spike.column = source.column;
-      troughs.push_back({spike, amplitude_uv});
+      spike.amplitude_uv = amplitude_uv;
+      troughs.push_back(spike);
     }
     sort_by_time(
-        troughs, [](const Trough& trough) { return trough.spike.sample; },
-        [](const Trough& a, const Trough& b) {
-          return std::pair(-std::abs(a.spike.score), a.spike.column) <
-                 std::pair(-std::abs(b.spike.score), b.spike.column);
+        troughs, [](const Spike& trough) { return trough.sample; },
+        [](const Spike& a, const Spike& b) {
+          return std::pair(-std::abs(a.score), a.column) < std::pair(-std::abs(b.score), b.column);
         });
     return troughs;
   }
 
   /// Peaks that reach neighbouring channels at one sample are one spike, unless templates told them apart.
   /// The result is by sample, then column.
-  std::vector<Trough> without_doubles(const std::vector<Trough>& troughs) const {
-    std::vector<Trough> kept;
+  std::vector<Spike> without_doubles(const std::vector<Spike>& troughs) const {
+    std::vector<Spike> kept;
     kept.reserve(troughs.size());
-    for (const Trough& trough : troughs) {
-      const std::vector<int>& near = neighbours_[channel_of_[trough.spike.column]];
+    for (const Spike& trough : troughs) {
+      const std::vector<int>& near = neighbours_[channel_of_[trough.column]];
       bool is_double = false;
-      for (auto surer = kept.rbegin(); surer != kept.rend() && surer->spike.sample == trough.spike.sample;
-           ++surer) {
-        const bool is_near =
-            std::find(near.begin(), near.end(), channel_of_[surer->spike.column]) != near.end();
-        is_double =
-            is_double || (trough.spike.is_crowded ? surer->spike.column == trough.spike.column : is_near);
+      for (auto surer = kept.rbegin(); surer != kept.rend() && surer->sample == trough.sample; ++surer) {
+        const bool is_near = std::find(near.begin(), near.end(), channel_of_[surer->column]) != near.end();
+        is_double = is_double || (trough.is_crowded ? surer->column == trough.column : is_near);
       }
       if (is_double) continue;
       auto place = kept.end();
-      while (place != kept.begin() && place[-1].spike.sample == trough.spike.sample &&
-             place[-1].spike.column > trough.spike.column)
+      while (place != kept.begin() && place[-1].sample == trough.sample && place[-1].column > trough.column)
         --place;
       kept.insert(place, trough);
     }
     return kept;
   }
 
-  double threshold_;
   int slack_ = 0;
   std::vector<int> channel_of_;
   Neighbours neighbours_;  ///< Empty for a channel that was not searched.
@@ -172,8 +114,6 @@ class Troughs : public Sink {
   cl::Kernel kernel_;
   cl::Buffer scales_, table_;
   Mailbox points_;
-  std::unique_ptr<SpikeFiles> files_;
-  int64_t count_ = 0;
 };
 
 }  // namespace

@@ -1,8 +1,6 @@
 #include "base/text.h"
-#include "io/npy.h"
-#include "ocl/staging.h"
 #include "stages/cutter.h"
-#include "stages/packer.h"
+#include "stages/sample_writer.h"
 #include "stages/steps.h"
 
 namespace dspk {
@@ -10,20 +8,19 @@ namespace {
 
 constexpr int64_t kMaxValues = int64_t{1} << 24;  // In one waveform.
 
-class Waveforms : public Sink {
+class Waveforms : public SampleWriter {
  public:
   /// `by_column` lists the channels to cut for a spike on each column of the file.
   Waveforms(Stream stream, Neighbours by_column, int before, int samples, const Storage& storage)
-      : Sink(std::move(stream)),
+      : SampleWriter(std::move(stream), "waveforms.npy", storage),
         by_column_(std::move(by_column)),
         reach_(widest(by_column_)),
         before_(before),
-        samples_(samples),
-        storage_(storage) {}
+        samples_(samples) {}
 
   std::string summary() const override {
     return fmt::format("writes waveforms.npy: {} samples on {} channels, {} a spike", samples_, reach_,
-                       size_text(static_cast<double>(values_each() * storage_.dtype.bytes)));
+                       size_text(static_cast<double>(values_each() * storage().dtype.bytes)));
   }
   Range needs(Range out) const override { return {out.begin - before_, out.end - before_ + samples_}; }
   int64_t own_bytes(const Tuning& tuning, int64_t rows) const override {
@@ -31,20 +28,16 @@ class Waveforms : public Sink {
            int64_t{sizeof(float)};
   }
 
-  void open(ResultFolder& folder) override {
-    file_ = std::make_unique<NpyWriter>(folder.create("waveforms.npy"), storage_.dtype,
-                                        std::vector<int64_t>{samples_, reach_});
-    Neighbours columns = by_column_;
-    for (std::vector<int>& list : columns) {
-      for (int& channel : list) channel = stream().channels[channel].column;
-    }
-    write_npy(folder.create("waveform_channels.npy"), kInt32, padded(columns, reach_, -1), {reach_});
+  void open(ResultFolder& folder, int64_t samples) override {
+    SampleWriter::open(folder, samples);
+    tape_ = add_tape(folder, file(), array_of(storage().dtype, {samples_, reach_}));
+    folder.write("waveform_channels.npy",
+                 npy_bytes({kInt32, {reach_}}, padded(stream().as_columns(by_column_), reach_, -1)));
   }
 
   void prepare(Device& device, Fit& /*fit*/) override {
     cutter_ = std::make_unique<Cutter>(device, by_column_);
-    if (storage_.dtype.is_integer())
-      packer_ = std::make_unique<Packer>(device, storage_, device.tuning().vector_width);
+    if (storage().dtype.is_integer()) prepare_packer(device, device.tuning().vector_width);
   }
 
   void run(Device& device, const Work& work) override {
@@ -54,19 +47,10 @@ class Waveforms : public Sink {
       for (const Spike& spike : work.spikes.subspan(first, std::min(batch, work.spikes.size() - first))) {
         starts.push_back({static_cast<int32_t>(spike.sample - before_ - work.range.begin), spike.column});
       }
-      const int64_t bytes = std::ssize(starts) * values_each() * storage_.dtype.bytes;
-      outbox_.send(
-          device, bytes, [&](const cl::Buffer& out) { cut(device, work, starts, out); },
-          [this, offset = file_->reserve(bytes)](std::span<std::byte> data) {
-            file_->file().write(data, offset);
-          });
+      const int64_t bytes = std::ssize(starts) * values_each() * storage().dtype.bytes;
+      send(
+          device, bytes, [&](const cl::Buffer& out) { cut(device, work, starts, out); }, tape_);
     }
-  }
-
-  void finish(Json& run, Warnings& warnings) override {
-    outbox_.wait();
-    file_->finish();
-    if (packer_) packer_->report_clamped("waveforms.npy", run, warnings);
   }
 
  private:
@@ -79,24 +63,24 @@ class Waveforms : public Sink {
 
   void cut(Device& device, const Work& work, const std::vector<Cutter::Start>& starts,
            const cl::Buffer& out) {
-    if (!packer_) return cutter_->cut(device, work.in, work.range.begin, starts, samples_, out);
+    if (!storage().dtype.is_integer())
+      return cutter_->cut(device, work.in, work.range.begin, starts, samples_, out);
     const auto values = static_cast<int>(values_each());
     const int64_t floats = std::ssize(starts) * values + device.tuning().vector_width;
     const cl::Buffer& unrounded = unrounded_.at_least(device, floats * int64_t{sizeof(float)});
     cutter_->cut(device, work.in, work.range.begin, starts, samples_, unrounded);
-    packer_->run({unrounded, 0}, static_cast<int>(starts.size()), values, values, Layout::time_major, out);
+    packer().run({unrounded, 0}, static_cast<int>(starts.size()), values, values, Layout::time_major, out);
   }
 
   Neighbours by_column_;
   int reach_;
   int before_;
   int samples_;
-  Storage storage_;
+
   std::unique_ptr<Cutter> cutter_;
-  std::unique_ptr<Packer> packer_;
+
   Scratch unrounded_;
-  std::unique_ptr<NpyWriter> file_;
-  Outbox outbox_;  // After the file, so that its tasks end first.
+  Tape* tape_ = nullptr;
 };
 
 void add(Settings& settings, Chain& chain) {

@@ -1,11 +1,17 @@
 #include "dsp/zca.h"
-#include "io/npy.h"
 #include "stages/mixer.h"
 #include "stages/moments.h"
 #include "stages/steps.h"
 
 namespace dspk {
 namespace {
+
+struct Whitening {
+  Neighbours neighbours;
+  Weights weights;
+  std::vector<float> bias;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Whitening, neighbours, weights, bias)
 
 class Whiten : public Stage {
  public:
@@ -17,6 +23,15 @@ class Whiten : public Stage {
   bool is_row_wise() const override { return true; }
 
   void prepare(Device& device, Fit& fit) override {
+    const Whitening learned = fit.learned("whitening", [&] { return learn(device, fit); });
+    mixer_ = std::make_unique<Mixer>(device, learned.neighbours, std::vector<Weights>{learned.weights},
+                                     learned.bias);
+  }
+
+  void run(Device& device, const Work& work) override { mixer_->run(device, work.in, work.out, work.range); }
+
+ private:
+  Whitening learn(Device& device, Fit& fit) const {
     if (fit.samples() < int64_t{10} * widest(neighbours_)) {
       fit.warnings().add("whiten learns from only {} samples, which is few for {} channels at a time",
                          fit.samples(), widest(neighbours_));
@@ -37,17 +52,9 @@ class Whiten : public Stage {
       for (size_t i = 0; i < weights[c].size(); ++i) sum += weights[c][i] * means[neighbours_[c][i]];
       bias[c] = static_cast<float>(-sum);
     }
-    mixer_ = std::make_unique<Mixer>(device, neighbours_, std::vector<Weights>{weights}, bias);
-
-    const int width = widest(neighbours_);
-    write_npy(fit.create("neighbours"), kInt32, padded(neighbours_, width, -1), {width});
-    write_npy(fit.create("weights"), kFloat32, padded(weights, width, 0.0F), {width});
-    write_npy(fit.create("bias"), kFloat32, bias);
+    return {neighbours_, weights, bias};
   }
 
-  void run(Device& device, const Work& work) override { mixer_->run(device, work.in, work.out, work.range); }
-
- private:
   Neighbours neighbours_;
   bool centred_;
   std::unique_ptr<Mixer> mixer_;

@@ -74,6 +74,23 @@ def snapshot(folder):
     return {path.relative_to(folder): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
+def results(folder, finished_only=False):
+    """A digest of each file, and run.json without what says where and how long the work ran."""
+    run = json.loads((folder / "run.json").read_text())
+    found = {name: hash(content) for name, content in snapshot(folder).items() if name.name != "run.json"}
+    if finished_only:
+        found = {name: value for name, value in found.items() if name.suffix != ".partial" and name.name != "pending"}
+    del run["config"]["output"]["dir"]
+    return found | {key: value for key, value in run.items() if key not in ("seconds", "resumed", "parts")}
+
+
+def faulty(folder, **faults):
+    """The environment for a run that meets faults under `folder`; tests/faults/faults.cpp lists them."""
+    settings = {f"FAULT_{name.upper()}": str(value) for name, value in (faults | {"folder": folder}).items()}
+    library = str(Path(PROGRAM).with_name("libdspk-faults.so"))
+    return os.environ | settings | {"LD_PRELOAD": library, "ASAN_OPTIONS": "verify_asan_link_order=0"}
+
+
 def arrays(folder):
     return {name: content for name, content in snapshot(folder).items() if name.suffix in (".npy", ".bin")}
 
@@ -87,6 +104,32 @@ def cli(tmp_path):
 def simulated(cli):
     """rec.bin, rec.json and config.json, whose results go to rec.dspk/."""
     cli("simulate", ".", "--channels", 32, "--seconds", 1)
+    return cli
+
+
+@pytest.fixture
+def eventful(cli):
+    """A recording with spikes, damage, a dead channel and sync lines, and a config that writes every kind of file."""
+    cli("simulate", "made", "--channels", 16, "--seconds", 4)
+    keys = json.loads((cli.folder / "made/rec.json").read_text())
+    x = np.fromfile(cli.folder / "made/rec.bin", "int16").reshape(-1, 16)
+    x[:, 5] = 0
+    x[[*range(16_000, 18_000), *range(59_900, 60_100)]] = 32767
+    t = np.arange(len(x))
+    x = np.column_stack([x, t // 5000, 1000 * np.sin(t / 9000)]).astype("int16")
+    lfp = [{"op": "resample", "rate_hz": 1000}, {"op": "save", "name": "LFP", "layout": "channel_major"}]
+    chain = [
+        {"op": "blank"},
+        {"op": "edges", "text": True, "analog": [{"channel": 17, "threshold_uv": 0, "hysteresis_uv": 1800}]},
+        {"op": "branch", "chain": lfp},
+        {"op": "bad_channels"},
+        {"op": "filter", "highpass_hz": 300, "lowpass_hz": 6000},
+        {"op": "save", "dtype": "int16", "gain_uv": 0.002},
+        {"op": "whiten"},
+        {"op": "detect"},
+        {"op": "waveforms", "dtype": "int16"},
+    ]
+    cli.prepare(x, chain, positions_um=[*keys["positions_um"], None, None], sync_channels=[16, 17])
     return cli
 
 

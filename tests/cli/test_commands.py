@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 
+import cbor2
 import jsonschema
 import numpy as np
 from conftest import ROOT, arrays, snapshot
@@ -28,7 +29,8 @@ def test_the_simulated_spikes_are_found(cli):
     at_trough = waveforms[:, 15][cut_channels[channels] == channels[:, None]]
     assert np.array_equal(at_trough, np.load(out / "spike_amplitudes.npy"))
     assert np.load(out / "spike_scores.npy").min() > 4
-    assert all(np.isfinite(np.load(path)).all() for path in out.glob("fit/*.npy"))
+    with open(out / "fit/fit.cbor", "rb") as fit:
+        assert "NaN" not in json.dumps(cbor2.load(fit)["lessons"])
 
 
 def test_how_to_compute_never_changes_the_bytes(simulated):
@@ -114,7 +116,7 @@ def test_progress_shows_only_on_a_terminal(simulated):
     assert "\r" not in simulated("run", "config.json").stderr
     ours, theirs = pty.openpty()
     subprocess.run(simulated.command("run", "config.json", "--force"), cwd=simulated.folder, stderr=theirs, check=True)
-    assert re.search(rb"\] +\d+% +[\d.]+x real time +\d+:\d\d left", os.read(ours, 1 << 16))
+    assert re.search(rb"\] +\d+%, [\d.]+x real time, \d+:\d\d left", os.read(ours, 1 << 16))
 
 
 def test_every_preset_runs_by_name_and_as_printed(simulated):
@@ -143,7 +145,7 @@ def test_kernels_are_cached_and_a_damaged_cache_is_harmless(cli):
 
     assert compiles()
     assert not compiles()
-    for path in cli.folder.glob("cache/dspk-cli/*"):
+    for path in cli.folder.glob("cache/dspk-cli/*.bin"):
         os.truncate(path, 200)
     assert compiles()
 

@@ -1,13 +1,14 @@
 """Frames on standard input."""
 
 import json
+import os
 import signal
 import subprocess
 import time
 
 import numpy as np
 import pytest
-from conftest import arrays, random_counts
+from conftest import arrays, random_counts, snapshot
 
 HEAD = 65536  # Samples that are read before the run begins.
 BAND_PASS = {"op": "filter", "highpass_hz": 300, "lowpass_hz": 6000}
@@ -121,3 +122,47 @@ def test_a_stalled_pipe_can_be_stopped(cli):
         finally:
             process.kill()
     assert not (cli.folder / "piped").exists()
+
+
+def test_traces_flow_from_standard_input_to_standard_output_and_leave_nothing_behind(cli):
+    x = random_counts(100_000, 5)
+    step = {"op": "filter", "highpass_hz": 300}
+    expected = cli.through(x, step)
+    config = json.loads((cli.folder / "config.json").read_text())
+    config = {"input": config["input"], "chain": [step, {"op": "save", "name": "-"}]}
+    (cli.folder / "config.json").write_text(json.dumps(config))
+    before = snapshot(cli.folder)
+    for recording in ("-", "rec.bin"):
+        command = cli.command("run", "config.json", recording, "--chunk-s", 0.01)
+        env = os.environ | {"TMPDIR": str(cli.folder)}
+        done = subprocess.run(command, cwd=cli.folder, input=x.tobytes(), env=env, capture_output=True, check=True)
+        assert done.stdout == expected.tobytes()
+    assert snapshot(cli.folder) == before
+
+
+def test_piped_traces_are_never_skipped_split_or_shared(cli):
+    x = random_counts(1000, 5)
+    cli.prepare(x, [{"op": "save", "name": "-", "dtype": "int16"}])
+    for _ in range(2):
+        assert subprocess.check_output(cli.command("run", "config.json"), cwd=cli.folder) == x.tobytes()
+    assert json.loads((cli.folder / "out/run.json").read_text())["standard_output"]["channels"] == 5
+    assert "cannot split" in cli.refusal("run", "config.json", "--part", "0/2", code=2)
+    assert "share standard output" in cli.refusal("run", "config.json", "rec.bin", "b.bin", "-o", "{name}", code=2)
+    assert "time_major" in cli.refusal("run", "config.json", "--set", "save.layout=channel_major", code=2)
+
+
+@pytest.mark.parametrize("handling", [signal.SIG_DFL, signal.SIG_IGN])
+def test_a_closed_pipe_ends_the_run_quietly(cli, handling):
+    cli.prepare(random_counts(1_000_000, 4), [{"op": "save", "name": "-"}])
+    with subprocess.Popen(
+        cli.command("run", "config.json", "-q", "--chunk-s", 0.5),
+        cwd=cli.folder,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGPIPE, handling),
+    ) as process:
+        process.stdout.read(100)
+        process.stdout.close()
+        assert process.stderr.read() == b""
+    assert process.returncode == 141
+    assert not (cli.folder / "out").exists()
