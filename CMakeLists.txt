@@ -1,9 +1,12 @@
 cmake_minimum_required(VERSION 3.22)
-project(dspk-cli VERSION 0.1.0 LANGUAGES C CXX)
+project(dspk-cli VERSION 0.1.0
+  DESCRIPTION "Turns raw extracellular recordings into spike times and waveforms"
+  LANGUAGES C CXX)
 
-option(DSPK_TESTS "Build the tests" ON)
+option(DSPK_TESTS "Build the tests" OFF)
 option(DSPK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(DSPK_FUZZ "Build only the fuzzer, with Clang" OFF)
+option(DSPK_TARBALL "Also link the program for the tarball" OFF)
 option(DSPK_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -43,6 +46,7 @@ endif()
 
 add_subdirectory(lib)
 add_subdirectory(apps/dspk-cli)
+include(cmake/packages.cmake)
 if(DSPK_TESTS)
   enable_testing()
   add_subdirectory(tests)

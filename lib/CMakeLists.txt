@@ -13,6 +13,7 @@ function(embed function glob)
   target_sources(dspk PRIVATE ${output})
 endfunction()
 embed(kernel_files ${PROJECT_SOURCE_DIR}/cl/*.cl)
+embed(style_files ${PROJECT_SOURCE_DIR}/lib/report/*.css)
 embed(preset_files ${PROJECT_SOURCE_DIR}/configs/*.json)
 
 target_include_directories(dspk PUBLIC .)

@@ -160,6 +160,13 @@ TEST_CASE("given intervals count from the file's start, and a branch before blan
   CHECK(result.traces()(3500, 1) == result.traces()(4000, 1));
 }
 
+TEST_CASE("a wide margin blanks just so much, in chunks of any size") {
+  Signal x = tissue(16, 40000);
+  x(10000, 3) = x(25000, 7) = NAN;
+  const Result result = run_every_way(raw(x), R"([{"op": "blank", "margin_ms": 50}, {"op": "save"}])"_js);
+  CHECK(blanked(result) == Stretches{10000 - 1500, 10001 + 1500, 25000 - 1500, 25001 + 1500});
+}
+
 TEST_CASE("a recording with nothing but damage is refused") {
   CHECK_THROWS_WITH(run(raw(Signal(4, 9000)), kBlankAndDetect), doctest::Contains("every sample is blanked"));
 }

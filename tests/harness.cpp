@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "pipeline/job.h"
+#include "results/conclude.h"
 #include "results/merge.h"
 
 namespace dspk::testing {
@@ -105,7 +106,7 @@ Result run(const RawFile& file, const Json& chain, Way way) {
     const fs::path path = folder.path / "out" / name;
     if (name == kFitFile) {
       result.lessons = SavedFit::read(path).lessons;
-    } else {
+    } else if (name != kReport) {
       result.files[name] = read_bytes(path);
     }
   }

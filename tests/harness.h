@@ -43,7 +43,7 @@ Json on_a_line(int channels);
 
 struct Result {
   Json run;
-  std::map<std::string, std::string> files;  ///< All but run.json and the fit.
+  std::map<std::string, std::string> files;  ///< All but run.json, the report and the fit.
   nlohmann::json lessons;
 
   template <class T>

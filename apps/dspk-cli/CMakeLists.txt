@@ -1,4 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(dspk-cli ${sources})
-target_link_libraries(dspk-cli PRIVATE dspk CLI11::CLI11)
-install(TARGETS dspk-cli)
+add_library(dspk-commands OBJECT ${sources})
+target_link_libraries(dspk-commands PUBLIC dspk PRIVATE CLI11::CLI11)
+
+add_executable(dspk-cli)
+target_link_libraries(dspk-cli PRIVATE dspk-commands)

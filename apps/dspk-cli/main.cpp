@@ -1,6 +1,4 @@
-// Arguments, signals and exit codes.
-#include <sys/resource.h>
-#include <unistd.h>
+// Arguments and exit codes.
 
 #include <CLI/CLI.hpp>
 #include <csignal>
@@ -11,36 +9,10 @@
 #include "commands.h"
 #include "console.h"
 #include "failure.h"
+#include "process.h"
 
 namespace dspk {
 namespace {
-
-// A stop may wait on a stalled disk or reader. Ending at once loses only the work since the last checkpoint.
-constexpr unsigned kStopPatienceS = 10;
-
-extern "C" void give_up(int /*signal*/) { _exit(128 + stop_signal); }
-
-extern "C" void note_signal(int signal) {
-  if (int none = 0; !stop_signal.compare_exchange_strong(none, signal)) return;
-  std::signal(SIGALRM, give_up);
-  alarm(kStopPatienceS);
-}
-
-void handle_signals() {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
-    // A signal that the caller ignores, as nohup does, stays ignored.
-    if (std::signal(signal, note_signal) == SIG_IGN) std::signal(signal, SIG_IGN);
-  }
-  std::signal(SIGXFSZ, SIG_IGN);  // A file size limit is then an ordinary failed write.
-}
-
-/// A recording can have a file for each channel, and the usual soft limit is 1024.
-void allow_many_files() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 /// As CLI::Range, which lets NaN through.
 CLI::Validator between(double least, double most) {
@@ -161,6 +133,8 @@ int dispatch(int argc, char** argv) {
   info->add_option("RECORDING", recordings, "Data or metadata files, or folders to search")
       ->required()
       ->check(not_empty());
+  info->footer(
+      "Examples:\n  dspk-cli info /data/mouse1/\n  dspk-cli info rec.ap.bin --json | jq '.[0].gain_uv'");
   info->add_flag("--json", as_json, "Print a JSON array, with every column's details");
   add_overrides(*info, overrides, "Describe a raw file that has no sidecar: input.channels=64");
 
@@ -182,6 +156,16 @@ int dispatch(int argc, char** argv) {
       ->capture_default_str();
   simulate->add_option("--seconds", simulation.seconds)->check(between(0.001, 3600))->capture_default_str();
   simulate->add_option("--seed", simulation.seed)->capture_default_str();
+
+  // Last, or the commands would inherit it.
+  app.footer(
+      "Examples:\n"
+      "  dspk-cli simulate demo && dspk-cli run demo/config.json    try it, and open "
+      "demo/rec.dspk/report.html\n"
+      "  dspk-cli info /data/mouse1/                                see what is there\n"
+      "  dspk-cli run neuropixels /data/mouse1/ -o 'out/{name}'     find the spikes in all of it\n"
+      "  dspk-cli presets probe > my.json                           start a config of your own\n"
+      "  dspk-cli run --help                                        list a command's options");
 
   for (CLI::App* command : {run, merge, info, simulate}) {
     command->add_flag_callback(
@@ -214,9 +198,8 @@ int dispatch(int argc, char** argv) {
 int main(int argc, char** argv) {
   using namespace dspk;
   try {
+    set_up_process();
     start_logging();
-    handle_signals();
-    allow_many_files();
     return dispatch(argc, argv);
   } catch (const Stopped& stop) {
     if (stop.signal != SIGPIPE) spdlog::error("stopped by signal {}", stop.signal);

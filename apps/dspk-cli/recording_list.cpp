@@ -1,5 +1,6 @@
 #include "recording_list.h"
 
+#include <iostream>
 #include <sstream>
 
 #include "base/text.h"
@@ -20,8 +21,8 @@ std::string_view path_in(std::string_view line) {
 }  // namespace
 
 std::vector<std::string> listed_recordings(const std::string& list) {
-  const Place place{list == kStandardStream ? "/dev/stdin" : list};
-  std::string text = read_text(place);
+  const Place place{list == kStandardStream ? "--from-list -" : list};
+  std::string text = list == kStandardStream ? read_text(std::cin, place) : read_text(place);
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
     place.fail("is in UTF-16; save it as UTF-8");
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);

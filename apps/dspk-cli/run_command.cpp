@@ -6,7 +6,9 @@
 #include "failure.h"
 #include "io/open.h"
 #include "io/search.h"
+#include "process.h"
 #include "recording_list.h"
+#include "results/conclude.h"
 #include "stages/order.h"
 #include "tables.h"
 
@@ -57,7 +59,7 @@ std::string outcome_text(const Json& run, double seconds) {
 
 /// A recording that cannot be opened is left for its own turn to report.
 void check_outputs_differ(const Config& config, const std::vector<Json>& inputs) {
-  const std::string pattern = config.values["output"].value("dir", "{name}");
+  const std::string pattern = config.values["output"].value("dir", kDefaultOutput);
   if (pattern.find("{name}") == std::string::npos) {
     throw Error(Blame::config, "{} recordings would share {}; put {{name}} in it, as in -o 'out/{{name}}'",
                 inputs.size(), pattern);
@@ -70,7 +72,7 @@ void check_outputs_differ(const Config& config, const std::vector<Json>& inputs)
     try {
       Warnings unspoken(Warnings::kUnspoken);
       output = fs::weakly_canonical(
-          output_folder(config, open_recording(input, config.place / "input", 1, unspoken)->info()));
+          folder_named(pattern, open_recording(input, config.place / "input", 1, unspoken)->info()));
     } catch (const std::exception&) {
       continue;
     }
@@ -130,7 +132,10 @@ class Batch {
     const Stopwatch watch;
     ProgressBar bar;
     RunOptions options = arguments_.options;
-    options.on_progress = [&](const Progress& progress) { bar.show(progress); };
+    options.on_progress = [&](const Progress& progress) {
+      catch_signals();
+      bar.show(progress);
+    };
     Job job(config, options);
     const std::string output = job.output().value_or("standard output").string();
     const RecordingInfo& recording = job.recording().info();
@@ -139,8 +144,8 @@ class Batch {
     line["output"] = output;
     if (arguments_.dry_run) return print_output(plan_text(job, chosen_device()));
 
+    if (job.output()) ResultFolder::tidy(output);
     if (const std::optional<Json> finished = job.finished_run()) {
-      ResultFolder::tidy(output);
       spdlog::info("{} is already complete", output);
       line.update({{"status", "skipped"}, {"spikes", finished->value("spikes", Json())}});
       return;
@@ -154,6 +159,8 @@ class Batch {
     line.update({{"status", "complete"}, {"spikes", run.value("spikes", Json())}});
     if (run.contains("resumed")) line["resumed_from_s"] = run["resumed"].back()["from_s"];
     spdlog::info("{}: {}", outcome_text(run, watch.seconds()), output);
+    if (job.output() && ending_of(run) == Ending::run)
+      spdlog::info("to check it, open {}", (fs::path(output) / kReport).string());
     if (run.contains("profile")) fmt::print(stderr, "{}", profile_text(run));
   }
 

@@ -11,5 +11,6 @@ using EmbeddedFiles = std::map<std::string, std::string_view>;
 
 const EmbeddedFiles& kernel_files();  ///< cl/*.cl
 const EmbeddedFiles& preset_files();  ///< configs/*.json
+const EmbeddedFiles& style_files();   ///< lib/report/*.css
 
 }  // namespace dspk

@@ -35,10 +35,12 @@ Json config_schema(const Json& input, const Json& step) {
   const Json fit = type::object({{"seconds", type::positive(3600),
                                   "How much of the recording is learned from, in pieces spread over it. "
                                   "By default 1000 / channels, but from 2 to 30, and more at low rates."}});
-  const Json output = type::object({{"dir", type::text(),
-                                     "The result folder; by default `{name}.dspk` in the working directory. "
-                                     "`{name}` stands for a name made "
-                                     "from the recording's path."}});
+  const Json output = type::object(
+      {{"dir", type::text(),
+        "The result folder; by default `{name}.dspk` in the working directory. "
+        "`{name}` stands for a name made "
+        "from the recording's path."},
+       {"phy", type::boolean(), "Also writes `phy/`, which Phy and SpikeInterface open.", false}});
   Json schema = {{"$schema", "https://json-schema.org/draft/2020-12/schema"}, {"title", "dspk-cli config"}};
   schema.update(type::object({
       {"$schema", type::text(), "For editors: where this schema is saved."},

@@ -78,6 +78,10 @@ Json parse_json(std::string_view text, const Place& place) {
 
 std::string read_text(const Place& place) {
   std::ifstream file(place.file, std::ios::binary);
+  return read_text(file, place);
+}
+
+std::string read_text(std::istream& file, const Place& place) {
   std::string text;
   std::string piece(size_t{1} << 16, '\0');
   while (file.read(piece.data(), std::ssize(piece)) || file.gcount() > 0) {

@@ -33,6 +33,7 @@ inline Place file_place(const std::filesystem::path& path) { return {path.string
 
 /// The content of the file that `place` names. Fails if it is empty, or larger than any config or metadata.
 std::string read_text(const Place& place);
+std::string read_text(std::istream& file, const Place& place);
 
 /// Allows comments and a byte-order mark, and folds keys to lower case. Refuses a key given twice.
 Json parse_json(std::string_view text, const Place& place);

@@ -37,7 +37,8 @@ std::vector<int> nearest_first(const std::vector<Site>& sites, int site, size_t 
       others.emplace_back(distance_um(sites[site], sites[i]).value_or(std::abs(i - site)), i);
   }
   std::vector<int> result(std::min(most, others.size()));
-  std::partial_sort(others.begin(), others.begin() + std::ssize(result), others.end());
+  std::nth_element(others.begin(), others.begin() + std::ssize(result), others.end());
+  std::sort(others.begin(), others.begin() + std::ssize(result));
   for (size_t i = 0; i < result.size(); ++i) result[i] = others[i].second;
   return result;
 }

@@ -3,8 +3,26 @@
 #include <cstring>
 
 #include "base/text.h"
+#include "io/file.h"
 
 namespace dspk {
+namespace {
+
+/// From its start, its end and between: enough to tell two recordings of one length apart.
+std::string pieces_of(const std::filesystem::path& path) {
+  constexpr int64_t kPieces = 4;
+  const File file = File::open(path);
+  const auto size = static_cast<int64_t>(std::filesystem::file_size(path));
+  std::string piece(std::min<int64_t>(size, 4096), '\0');
+  std::string digests;
+  for (int64_t i = 0; i < kPieces; ++i) {
+    file.read(std::as_writable_bytes(std::span(piece)), (size - std::ssize(piece)) * i / (kPieces - 1));
+    digests += digest(piece);
+  }
+  return digests;
+}
+
+}  // namespace
 
 void copy_samples(const Strips& strips, Range part, std::span<const std::byte> from, Range from_range,
                   std::span<std::byte> to, Range to_range) {
@@ -78,12 +96,15 @@ Json input_identity(const RecordingInfo& info) {
   for (size_t i = 0; i < info.parts.size(); ++i)
     identity["files"][i]["path"] = fs::canonical(info.parts[i].path).string();
   uintmax_t bytes = 0;
+  std::string pieces;
   auto modified = fs::file_time_type::min();
   for (const fs::path& file : info.data_files) {
     bytes += fs::file_size(file);
+    pieces += pieces_of(file);
     modified = std::max(modified, fs::last_write_time(file));
   }
   identity["bytes"] = bytes;
+  identity["digest"] = digest(pieces);
   identity["modified_ns"] =
       std::chrono::nanoseconds(std::chrono::file_clock::to_sys(modified).time_since_epoch()).count();
   return identity;

@@ -147,7 +147,8 @@ std::string recording_name(const RecordingInfo& info);
 /// What `info --json` prints.
 Json describe(const RecordingInfo& info);
 
-/// The same, with what shows a change: the files' real paths, their size and their time.
+/// The same, with what shows a change: the files' size, their time, and a digest of a few pieces. Paths are
+/// resolved.
 Json input_identity(const RecordingInfo& info);
 
 }  // namespace dspk

@@ -7,6 +7,7 @@
 #include "pipeline/fitter.h"
 #include "results/identity.h"
 #include "stages/damage_list.h"
+#include "stages/glimpse.h"
 #include "stages/order.h"
 #include "stages/steps.h"
 
@@ -17,10 +18,6 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kPlaceholder = "{name}";
 constexpr int64_t kLeastHeadSamples = 1 << 16;
-
-std::string output_pattern(const Config& config) {
-  return config.values["output"].value("dir", "{name}.dspk");
-}
 
 }  // namespace
 
@@ -34,11 +31,12 @@ Config checked_config(const std::string& source, const std::vector<std::string>&
   if (config["input"].has("path") && config["input"].has("files"))
     config["input"].wrong("files").fail("give path or files, not both");
   check_order(config.values["chain"], config.place / "chain");
+  if (config["output"].get<bool>("phy") && !finds_spikes(config.values["chain"]))
+    config["output"].wrong("phy").fail("needs a detect step");
   return config;
 }
 
-fs::path output_folder(const Config& config, const RecordingInfo& info) {
-  std::string pattern = output_pattern(config);
+fs::path folder_named(std::string pattern, const RecordingInfo& info) {
   const std::string name = recording_name(info);
   for (size_t at = 0; (at = pattern.find(kPlaceholder, at)) != std::string::npos; at += name.size()) {
     pattern.replace(at, kPlaceholder.size(), name);
@@ -68,7 +66,7 @@ Job::Job(Config config, RunOptions options)
     warnings_.add("fit.seconds is skipped: no step of this chain learns");
   }
   run_ = {{"config", config_.values}, {"input", input_identity(info)}};
-  if (options_.fit) take_given_fit(*options_.fit);
+  if (options_.fit) take_given_fit(folder_named(*options_.fit, info));
   if (options_.fit_only) run_["fit_only"] = true;
   if (options_.part) run_["part"] = {{"index", options_.part->index}, {"count", options_.part->count}};
 }
@@ -78,9 +76,10 @@ void Job::choose_output() {
   if (options_.part && (info.is_pipe() || streams_out()))
     throw Error(Blame::config, "--part cannot split standard {}", info.is_pipe() ? "input" : "output");
   if (streams_out() && !writes_files(config_.values["chain"]) && !config_["output"].has("dir")) return;
-  if (info.is_pipe() && output_pattern(config_).find(kPlaceholder) != std::string::npos)
+  const auto pattern = config_["output"].resolve<std::string>("dir", kDefaultOutput);
+  if (info.is_pipe() && pattern.find(kPlaceholder) != std::string::npos)
     throw Error(Blame::config, "standard input has no name for its result; give a folder with -o");
-  const fs::path folder = output_folder(config_, info);
+  const fs::path folder = folder_named(pattern, info);
   config_.values["output"]["dir"] = folder.string();
   output_ = options_.part ? folder / fmt::format("part-{}", options_.part->index) : folder;
 }
@@ -93,8 +92,7 @@ void Job::take_given_fit(const fs::path& folder) {
   const nlohmann::json own = deciding(run_);
   fit_->check_suits(own, file_place(folder));
   run_["fit"]["digest"] = fit_digest(fit_->bytes());
-  if (fit_->job != own || recording_->info().is_pipe())
-    run_["fit"]["learned_from"] = fit_->job["input"]["path"];
+  if (fit_->job != own || recording_->info().is_pipe()) run_["fit"]["borrowed_from"] = folder.string();
 }
 
 bool Job::streams_out() const { return !options_.fit_only && pipes_traces(config_.values["chain"]); }
@@ -149,7 +147,7 @@ void Job::lay_out() {
   chain_->step = "input";
   chain_->line = {.raw = 0, .damage = info.gaps.empty() ? kNoNode : 0};
   chain_->append(std::move(source));
-  add_steps(config_["chain"], *chain_);
+  with_glimpses(*chain_, [&] { add_steps(config_["chain"], *chain_); });
   add_damage_list(*chain_);
 }
 

@@ -14,8 +14,10 @@ const Json& full_schema();
 /// Loads a config, and checks all that does not depend on the recording.
 Config checked_config(const std::string& source, const std::vector<std::string>& overrides);
 
-/// The result folder for `output.dir`, with `{name}` filled in.
-std::filesystem::path output_folder(const Config& config, const RecordingInfo& info);
+inline constexpr const char* kDefaultOutput = "{name}.dspk";
+
+/// Absolute, and with `{name}` filled in.
+std::filesystem::path folder_named(std::string pattern, const RecordingInfo& info);
 
 struct Progress {
   bool is_fit;

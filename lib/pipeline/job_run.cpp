@@ -7,6 +7,7 @@
 #include "pipeline/job.h"
 #include "results/conclude.h"
 #include "results/identity.h"
+#include "results/phy.h"
 #include "stages/bad_channels.h"
 
 namespace dspk {
@@ -33,7 +34,10 @@ Json stage_seconds(const Chain& chain, std::map<std::string, double> fit,
 
 fs::path passing_folder() {
   std::random_device random;
-  return fs::temp_directory_path() / fmt::format("dspk-cli-{:x}{:x}", random(), random());
+  std::error_code error;
+  const fs::path parent = fs::temp_directory_path(error);
+  if (error) throw Error(Blame::recording, "cannot use $TMPDIR: {}", error.message());
+  return parent / fmt::format("dspk-cli-{:x}{:x}", random(), random());
 }
 
 }  // namespace
@@ -48,6 +52,7 @@ Json Job::run(Device& device) {
   // Asked under the folder's lock, since another process may have finished here meanwhile.
   if (std::optional<Json> finished = finished_run()) return *finished;
 
+  check_not_curated(folder_->path());
   const int64_t first_sample = resume();
   run_["device"] = {
       {"name", device.info().name}, {"platform", device.info().platform}, {"driver", device.info().driver}};
@@ -71,8 +76,8 @@ Json Job::run(Device& device) {
   if (device.profiles()) run_["profile"] = stage_seconds(*chain_, fit_profile, device.profile().take());
   if (!options_.fit_only)
     run_["pending"].update({{"first_sample", selection_.begin}, {"samples", selection_.size()}});
-  if (ending_of(run_) == Ending::run) conclude(*folder_, run_, warnings_);
   run_["warnings"] = warnings_.texts();
+  if (ending_of(run_) == Ending::run) conclude(*folder_, run_, warnings_);
   if (output_) folder_->commit(run_);
   return run_;
 }
@@ -81,7 +86,10 @@ int64_t Job::resume() {
   const Json state = folder_->checkpoint_state();
   if (state.is_null()) return work().begin;
   const std::string folder = folder_->path().string();
+  if (options_.fit_only && !options_.force)
+    file_place(folder).fail("an unfinished run is there; finish it, or give --fit-only another folder");
   try {
+    if (options_.fit_only) throw Error(Blame::recording, "--force puts the fit in its place");
     if (const auto place = difference(state.at("run"), run_))
       throw Error(Blame::recording, "it is of other settings or other input ({} differs)", *place);
     if (learns_) fit_ = SavedFit::read(folder_->unfinished_path(kFitFile));
@@ -90,8 +98,6 @@ int64_t Job::resume() {
     folder_->forget_checkpoint();
     return work().begin;
   }
-  if (options_.fit_only)
-    file_place(folder).fail("an unfinished run is there; finish it, or give --fit-only another folder");
   const int64_t sample = state.at("sample");
   const double seconds = static_cast<double>(selection_.begin + sample) / recording_->info().sample_rate_hz;
   spdlog::info("{}: going on from {:.6g} s", folder, seconds);
@@ -118,6 +124,7 @@ void Job::learn(Device& device) {
 
   // Before the longest part of the fit, so that a name in the way or a full disk shows early.
   if (learns_) folder_->claim(kFitFile);
+  if (ending_of(run_) == Ending::run) folder_->claim(kReport);
   for (const auto& [node, writer] : chain_->writers()) {
     if (!options_.fit_only)
       writer->open(*folder_, recording_->info().is_pipe() ? 0 : chain_->share(node, work()).size());
@@ -149,7 +156,7 @@ void Job::prepare_up_to(Device& device, int last_node, nlohmann::json& lessons) 
 
 void Job::stream(Device& device, int64_t first_sample, const Stopwatch& watch) {
   const RecordingInfo& info = recording_->info();
-  for (const auto& writer : chain_->writers()) writer.second->describe(*folder_, run_);
+  for (const auto& writer : chain_->writers()) writer.second->describe(run_);
   if (laid_out_.end != selection_.end) {
     chain_->set_length(selection_.size());
     runner_ = std::make_unique<Runner>(device, *chain_, *source_, plan(device.info(), device.tuning()));

@@ -13,6 +13,7 @@ nlohmann::json what_was_learned_for(const nlohmann::json& job) {
   for (const char* key : {"channels", "dtype", "sample_rate_hz", "gain_uv", "offset_uv", "positions_um",
                           "groups", "sample_shifts", "roles"})
     parts["input"][key] = job.at("input").at(key);
+  parts["input"]["saturation_uv"] = job["config"].at("input").value("saturation_uv", nlohmann::json());
   return parts;
 }
 

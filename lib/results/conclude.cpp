@@ -1,6 +1,10 @@
 #include "results/conclude.h"
 
+#include "base/stopwatch.h"
 #include "base/text.h"
+#include "report/findings.h"
+#include "report/report.h"
+#include "results/phy.h"
 
 namespace dspk {
 namespace {
@@ -35,30 +39,20 @@ void conclude_spikes(const ResultFolder& folder, Json& run, Warnings& warnings) 
       run["pending"]["threshold"].get<double>(), levels[levels.size() / 2]);
 }
 
-void conclude_templates(ResultFolder& folder, const Json& run) {
-  const Tape& tape = *folder.tape(kExamplesTape);
-  const auto size = static_cast<size_t>(tape.form().array.value().row_values());
-  std::vector<std::vector<double>> sums(run["templates"].get<size_t>(), std::vector<double>(size));
-  std::vector<int64_t> counts(sums.size());
-  TapeRows<float> examples(tape);
-  TapeRows<int32_t> units(*folder.tape(kExampleUnitsTape));
-  for (int64_t i = 0; i < units.size(); ++i) {
-    const int unit = units[i][0];
-    if (counts.at(unit) >= kFirstAveraged && units[i][1] == 0) continue;
-    ++counts[unit];
-    std::transform(sums[unit].begin(), sums[unit].end(), examples[i].begin(), sums[unit].begin(),
-                   std::plus());
+void write_templates(ResultFolder& folder, const SpikeClusters& clusters, Json& run) {
+  std::vector<float> means;
+  std::vector<int32_t> columns;
+  for (const SpikeCluster& cluster : std::span(clusters.all).first(clusters.templates)) {
+    means.insert(means.end(), cluster.mean.begin(), cluster.mean.end());
+    columns.insert(columns.end(), cluster.columns.begin(), cluster.columns.end());
+    columns.insert(columns.end(), clusters.reach - cluster.columns.size(), -1);
   }
-  Tape& means = folder.add_tape("templates.npy", tape.form());
-  for (size_t unit = 0; unit < sums.size(); ++unit) {
-    for (const double sum : sums[unit])
-      means.append_one(static_cast<float>(sum / static_cast<double>(std::max<int64_t>(counts[unit], 1))));
-  }
-  means.flush();
+  folder.write("templates.npy", npy_bytes({kFloat32, {clusters.samples, clusters.reach}}, means));
+  folder.write("template_channels.npy", npy_bytes({kInt32, {clusters.reach}}, columns));
+  run["templates"] = clusters.templates;
 }
 
 void conclude_damage(const Tape& tape, Json& run, Warnings& warnings) {
-  constexpr double kWorryingPercent = 1;
   TapeRows<int64_t> stretches(tape);
   int64_t samples = 0;
   for (int64_t i = 0; i < stretches.size(); ++i) samples += stretches[i][1] - stretches[i][0];
@@ -68,7 +62,7 @@ void conclude_damage(const Tape& tape, Json& run, Warnings& warnings) {
       fmt::format("{:.3g}% of the recording is blanked: {:.4g} s, in {} of blanked.npy", percent,
                   static_cast<double>(samples) / run["input"]["sample_rate_hz"].get<double>(),
                   stretches.size() == 1 ? "the one row" : fmt::format("the {} rows", stretches.size()));
-  if (percent >= kWorryingPercent) {
+  if (percent >= kWorryingBlankedPercent) {
     warnings.add("{}", text);
   } else if (samples > 0) {
     warnings.note("{}", text);
@@ -90,12 +84,21 @@ void conclude_clamping(const ResultFolder& folder, const Json& rounded, Json& ru
 }  // namespace
 
 void conclude(ResultFolder& folder, Json& run, Warnings& warnings) {
-  if (folder.tape("spike_times.npy") != nullptr) conclude_spikes(folder, run, warnings);
-  if (folder.tape(kExamplesTape) != nullptr) conclude_templates(folder, run);
+  SpikeClusters clusters;
+  if (folder.tape("spike_times.npy") != nullptr) {
+    conclude_spikes(folder, run, warnings);
+    clusters = spike_clusters(folder, run);
+  }
+  if (folder.tape("spike_templates.npy") != nullptr) write_templates(folder, clusters, run);
+  if (run["config"]["output"]["phy"] == true) write_phy(folder, run, clusters, warnings);
   if (folder.tape(kLevelsTape) != nullptr) conclude_edges(folder, run);
   if (const Tape* tape = folder.tape("blanked.npy")) conclude_damage(*tape, run, warnings);
   for (const Json& rounded : run["pending"].value("rounded", Json::array()))
     conclude_clamping(folder, rounded, run, warnings);
+  run["warnings"] = warnings.texts();
+  const Stopwatch watch;
+  folder.write(kReport, report_page(folder, run, clusters));
+  spdlog::debug("the report took {:.4f} s", watch.seconds());
   run.erase("pending");
 }
 

@@ -38,6 +38,9 @@ FolderLock::~FolderLock() {
   if (is_new_) fs::remove(path_.parent_path(), ignored);
 }
 
-bool FolderLock::has_file(const fs::path& folder) { return fs::exists(folder / kLockFile); }
+bool FolderLock::has_file(const fs::path& folder) {
+  std::error_code missing;
+  return fs::exists(folder / kLockFile, missing);
+}
 
 }  // namespace dspk

@@ -4,6 +4,7 @@
 #include "io/formats/npy_header.h"
 #include "results/conclude.h"
 #include "results/identity.h"
+#include "results/phy.h"
 
 namespace dspk {
 namespace {
@@ -121,6 +122,7 @@ Outcome merge_parts(const std::vector<fs::path>& folders, const fs::path& output
   Json run = parts.front().job();
   if (const std::optional<Json> finished = force ? std::nullopt : finished_result(output, run))
     return {*finished, true};
+  check_not_curated(output);
   folder.forget_checkpoint();
   join_files(parts, folder);
 
@@ -134,7 +136,6 @@ Outcome merge_parts(const std::vector<fs::path>& folders, const fs::path& output
       run["seconds"][time.key()] = run["seconds"].value(time.key(), 0.0) + time.value().get<double>();
   }
   conclude(folder, run, warnings);
-  run["warnings"] = warnings.texts();
   folder.commit(run);
   return {run};
 }

@@ -1,6 +1,7 @@
 #include "results/result_folder.h"
 
 #include <spdlog/spdlog.h>
+#include <unistd.h>
 
 #include "base/parallel.h"
 #include "base/text.h"
@@ -71,6 +72,9 @@ void ResultFolder::forget_checkpoint() {
 
 void ResultFolder::claim(const std::string& name) {
   check_not_input(path_ / name);
+  if (const fs::path parent = (path_ / name).parent_path(); is_present(parent) && !fs::is_directory(parent))
+    file_place(parent).fail(
+        "is in the way of a folder of that name; move it or choose another output folder");
   for (const auto& [file, is_ours] : {std::pair(path_ / name, earlier_.contains(name)),
                                       std::pair(unfinished_path(name), unfinished_.contains(name))}) {
     if (!is_ours && is_present(file)) {
@@ -260,9 +264,8 @@ void ResultFolder::sync(const std::set<std::string>& names, bool with_content) c
 }
 
 void ResultFolder::remove_empty_folders(const std::set<std::string>& names) const {
-  std::error_code not_empty;
   for (const fs::path name : names) {
-    if (name.has_parent_path()) fs::remove(path_ / name.parent_path(), not_empty);
+    if (name.has_parent_path()) ::rmdir((path_ / name.parent_path()).c_str());
   }
 }
 

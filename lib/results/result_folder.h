@@ -8,12 +8,10 @@
 
 #include "io/records.h"
 #include "results/folder_lock.h"
+#include "results/pending.h"
 #include "results/tape.h"
 
 namespace dspk {
-
-/// Files under this name only serve to conclude a result. A part keeps them for the merge.
-inline constexpr const char* kPending = "pending/";
 
 /// By name, and without headers.
 using FileBytes = std::map<std::string, int64_t>;

@@ -22,7 +22,10 @@ class Bridge : public Stage {
   bool is_in_place() const override { return true; }
   std::string summary() const override { return "draws lines over the damage"; }
   Range needs(Range out) const override { return out.widened(fade_ + anchor_); }
-  std::optional<int64_t> damage_reach() const override { return fade_; }
+  // Far enough to stay behind all that the finder has yet to read, or it would take the bridges for damage.
+  std::optional<int64_t> damage_reach() const override {
+    return std::max<int64_t>(fade_, -finder_.needs({0, 1}).begin);
+  }
 
   void prepare(Device& device, Fit& /*fit*/) override {
     const Shape layout = shape(device.tuning());

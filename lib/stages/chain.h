@@ -60,6 +60,9 @@ struct Chain {
   Line line;
   bool is_shared = false;  ///< Whether a `save` or a branch has taken the signal so far.
   int survey = kNoNode;    ///< The first node that has yet to add to the findings, in its prepare().
+  int shown = kNoNode;  ///< The signal that the report shows: the one that spikes are cut from, or else the
+                        ///< last saved.
+  bool has_spikes = false;
   std::optional<double> lowest_learning_rate_hz;
 
   const Stream& stream(int node) const { return nodes.at(node).stage->stream(); }

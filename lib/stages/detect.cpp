@@ -1,7 +1,8 @@
 #include <set>
 
-#include "stages/learned.h"
+#include "stages/examples.h"
 #include "stages/peaks.h"
+#include "stages/peel.h"
 #include "stages/peeler.h"
 #include "stages/positions.h"
 #include "stages/spike_list.h"
@@ -90,9 +91,10 @@ void add(Settings& settings, Chain& chain) {
   const Stream& microvolts = chain.stream(source);
   chain.line.spikes = chain.attach(find_troughs(microvolts, stream, rule), "troughs", source, peaks);
   chain.attach(list_spikes(microvolts, stream, rule.threshold), "list", source, chain.line.spikes);
-  if (templates)
-    chain.attach(average_templates(microvolts, stream, radius_um, templates), "averages", source,
-                 chain.line.spikes);
+  chain.attach(keep_examples(microvolts, stream, radius_um, templates), "examples", source,
+               chain.line.spikes);
+  chain.shown = source;
+  chain.has_spikes = true;
   if (stream.has_geometry() && settings.get<bool>("positions"))
     chain.attach(find_positions(microvolts), "positions", source, chain.line.spikes);
 }

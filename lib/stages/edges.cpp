@@ -1,5 +1,4 @@
 // Edges are found on the host: lines are few, and their stored values pass through its memory anyway.
-#include "results/conclude.h"
 #include "stages/steps.h"
 #include "stages/writer.h"
 
@@ -32,9 +31,7 @@ class Edges : public Writer {
     folder.claim("edges.npy");
     tape_ = add_tape(folder, kLevelsTape, array_of(kInt64, {4}));
   }
-  void describe(ResultFolder& /*folder*/, Json& run) const override {
-    run["pending"]["edges_as_text"] = writes_text_;
-  }
+  void describe(Json& run) const override { run["pending"]["edges_as_text"] = writes_text_; }
   void prepare(Device& /*device*/, Fit& /*fit*/) override {}
 
   void run(Device& /*device*/, const Work& work) override {

@@ -84,6 +84,8 @@ bool uses_signal(const Json& steps) {
   return ops.contains("save") || ops.contains("detect");
 }
 
+bool finds_spikes(const Json& steps) { return ops_from(steps, 0).contains("detect"); }
+
 bool pipes_traces(const Json& steps) {
   return std::any_of(steps.begin(), steps.end(), [](const Json& step) {
     return step.contains("chain") ? pipes_traces(step["chain"])

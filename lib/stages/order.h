@@ -11,6 +11,8 @@ void check_order(const Json& steps, const Place& place);
 /// False for a chain that only lists edges.
 bool uses_signal(const Json& steps);
 
+bool finds_spikes(const Json& steps);
+
 /// Whether a `save` writes to standard output.
 bool pipes_traces(const Json& steps);
 

@@ -1,5 +1,6 @@
+#include "stages/peel.h"
+
 #include "base/parallel.h"
-#include "stages/learned.h"
 #include "stages/peaks.h"
 #include "stages/peeler.h"
 

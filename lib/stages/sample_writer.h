@@ -1,6 +1,5 @@
 #pragma once
 
-#include "results/conclude.h"
 #include "stages/packer.h"
 #include "stages/writer.h"
 
@@ -15,7 +14,7 @@ class SampleWriter : public Writer {
   void open(ResultFolder& folder, int64_t /*samples*/) override {
     if (storage_.dtype.is_integer()) clamped_ = add_tape(folder, clamped_tape(file_), array_of(kInt64));
   }
-  void describe(ResultFolder& /*folder*/, Json& run) const override {
+  void describe(Json& run) const override {
     if (clamped_ != nullptr)
       run["pending"]["rounded"].push_back({{"file", file_}, {"gain_uv", storage_.gain_uv}});
   }

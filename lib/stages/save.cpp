@@ -50,8 +50,8 @@ class Save : public SampleWriter {
     prepare_packer(device, shape(device.tuning()).vector_width);
   }
 
-  void describe(ResultFolder& folder, Json& run) const override {
-    SampleWriter::describe(folder, run);
+  void describe(Json& run) const override {
+    SampleWriter::describe(run);
     if (name_ != kStandardStream) return;
     run["standard_output"] = sidecar();
     spdlog::info("standard output gets {} channels of {} at {:.10g} Hz, in units of {:g}{}", stream().size(),
@@ -148,6 +148,7 @@ void add(Settings& settings, Chain& chain) {
   const Storage storage = Storage::from(settings, chain.stream());
   if (storage.is_guessed) chain.learns_from(chain.stream());
   chain.is_shared = true;
+  if (!chain.has_spikes) chain.shown = chain.line.microvolts;
   chain.attach(
       std::make_unique<Save>(chain.stream(), settings.get<std::string>("name"), storage,
                              settings.get<Layout>("layout"), wants_probe && chain.stream().has_geometry()),

@@ -21,7 +21,7 @@ class SpikeList : public Writer {
 
   void prepare(Device& /*device*/, Fit& fit) override { noise_uv_ = fit.noise(); }
 
-  void describe(ResultFolder& /*folder*/, Json& run) const override {
+  void describe(Json& run) const override {
     const std::vector<int> channel_of = stream().channel_of_column();
     Json& by_column = run["noise_uv"] = Json::array_t(stream().file_columns);
     for (const int column : searched_columns_)

@@ -15,7 +15,7 @@ class Writer : public Sink {
   /// Before prepare(). The result is of so many samples of its stream; 0 if that is not known.
   virtual void open(ResultFolder& folder, int64_t samples) = 0;
   /// After prepare(): adds its part to run.json, and under `pending` what the conclusions must know.
-  virtual void describe(ResultFolder& /*folder*/, Json& /*run*/) const {}
+  virtual void describe(Json& /*run*/) const {}
 
   /// Writes out all that run() has made so far, and notes how much that is.
   void flush(FileBytes& bytes) {

@@ -7,6 +7,11 @@ usage() {
   exit 2
 }
 
+fail() {
+  echo "$1" >&2
+  exit 2
+}
+
 # Sets count to $1; sbatch_options to what follows, up to "--"; and run_arguments to the rest.
 read_arguments() {
   [[ ${1:-} =~ ^[1-9][0-9]*$ ]] || usage
@@ -19,10 +24,10 @@ read_arguments() {
   done
   (($# > 1)) || usage
   run_arguments=("${@:2}")
-  program=$(command -v "${DSPK_CLI:-dspk-cli}") || {
-    echo "dspk-cli is not on the path; put it there, or name it in DSPK_CLI" >&2
-    exit 2
-  }
+  for argument in "${run_arguments[@]}"; do
+    [[ $argument != --force ]] || fail "with --force a requeued job would redo its finished work; remove the old results first"
+  done
+  program=$(command -v "${DSPK_CLI:-dspk-cli}") || fail "dspk-cli is not on the path; put it there, or name it in DSPK_CLI"
 }
 
 # submit NAME AFTER SLICE_OPTION ARGUMENT...: submits dspk-cli with those arguments, once job AFTER has succeeded, and

@@ -12,6 +12,9 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("DSPK_CLI", str(ROOT / "build" / "dspk-cli"))
 
 
+TIMED = ("run.json", "report.html")
+
+
 class Cli:
     def __init__(self, folder):
         self.folder = folder
@@ -23,7 +26,7 @@ class Cli:
         done = subprocess.run(
             self.command(*arguments), cwd=self.folder, capture_output=True, text=True, check=False, **options
         )
-        assert done.returncode == code, done.stderr
+        assert code in (None, done.returncode), done.stderr
         return done
 
     def status(self, *arguments):
@@ -77,10 +80,11 @@ def snapshot(folder):
 def results(folder, finished_only=False):
     """A digest of each file, and run.json without what says where and how long the work ran."""
     run = json.loads((folder / "run.json").read_text())
-    found = {name: hash(content) for name, content in snapshot(folder).items() if name.name != "run.json"}
+    found = {name: hash(content) for name, content in snapshot(folder).items() if name.name not in TIMED}
     if finished_only:
         found = {name: value for name, value in found.items() if name.suffix != ".partial" and name.name != "pending"}
     del run["config"]["output"]["dir"]
+    run["files"] = [file for file in run["files"] if file["name"] not in TIMED]
     return found | {key: value for key, value in run.items() if key not in ("seconds", "resumed", "parts")}
 
 

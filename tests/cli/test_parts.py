@@ -79,7 +79,7 @@ def test_a_given_fit_is_used_and_is_part_of_what_a_result_is(simulated):
     cli(*command, "--fit", "first")
     first, borrowed = (json.loads((cli.folder / name / "run.json").read_text()) for name in ("first", "borrowed"))
     assert borrowed["noise_uv"] == first["noise_uv"]
-    assert borrowed["fit"] == first["fit"] | {"learned_from": str(cli.folder / "rec.bin")}
+    assert borrowed["fit"] == first["fit"] | {"borrowed_from": str(cli.folder / "first")}
     assert cli.status(*command[1:], "--fit", "first") == "skipped"
     assert "/fit differs" in cli.refusal(*command, code=1)
     assert "/threshold differs" in cli.refusal(*command, "--fit", "first", "--set", "detect.threshold=5", code=1)

@@ -3,6 +3,7 @@
 import json
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import time
@@ -42,7 +43,7 @@ def test_force_removes_only_our_own_files(cli):
     (cli.folder / "out/notes.txt").write_text("mine")
     cli.prepare(RAMP, [SAVE | {"name": "other"}])
     cli("run", "config.json", "--force")
-    assert sorted(os.listdir(cli.folder / "out")) == ["notes.txt", "other.bin", "other.json", "run.json"]
+    assert sorted(os.listdir(cli.folder / "out")) == ["notes.txt", "other.bin", "other.json", "report.html", "run.json"]
 
 
 @pytest.mark.parametrize("name", ["traces.bin", "traces.json", "traces.bin.partial", "run.json"])
@@ -105,10 +106,10 @@ def test_an_interrupted_run_never_looks_complete(cli, stop):
             assert process.wait(60) == (-stop if stop == signal.SIGKILL else 128 + stop)
         finally:
             process.kill()
-    assert all(path.suffix == ".partial" for path in out.glob("*"))
+    assert all(path.suffix == ".partial" for path in out.rglob("*") if path.is_file())
     os.truncate(cli.folder / "rec.bin", RAMP.nbytes)
     assert cli.status("config.json") == "complete"
-    assert sorted(os.listdir(out)) == ["run.json", "traces.bin", "traces.json"]
+    assert sorted(os.listdir(out)) == ["report.html", "run.json", "traces.bin", "traces.json"]
 
 
 def test_files_of_one_name_get_their_own_folders_and_one_failure_stops_nothing(cli):
@@ -120,3 +121,29 @@ def test_files_of_one_name_get_their_own_folders_and_one_failure_stops_nothing(c
     lines = [json.loads(line) for line in done.stdout.splitlines()]
     assert [line["status"] for line in lines] == ["complete", "failed", "complete"]
     assert len(list(cli.folder.glob("*.dspk/run.json"))) == 2
+
+
+@pytest.mark.parametrize("name", ["fit", "pending"])
+def test_a_file_with_the_name_of_one_of_our_folders_stays(cli, name):
+    cli.prepare(RAMP, [{"op": "whiten"}, SAVE])
+    (cli.folder / "out").mkdir()
+    (cli.folder / "out" / name).write_text("mine")
+    assert "is in the way" in cli.refusal("run", "config.json", code=1)
+
+
+def test_a_fit_does_not_replace_what_is_left_of_a_result(cli):
+    cli.prepare(RAMP, [{"op": "whiten"}, SAVE])
+    cli("run", "config.json")
+    assert cli.status("config.json", "--fit-only") == "skipped"
+    (cli.folder / "out/traces.json").unlink()
+    assert "has lost a file" in cli.refusal("run", "config.json", "--fit-only", code=1)
+
+
+def test_a_copy_is_the_same_input_and_a_twin_of_equal_size_and_time_is_not(cli):
+    cli.prepare(RAMP, [SAVE])
+    cli("run", "config.json")
+    shutil.copy2(cli.folder / "rec.bin", cli.folder / "copy.bin")
+    assert cli.status("config.json", "copy.bin") == "skipped"
+    (RAMP + 1).tofile(cli.folder / "copy.bin")
+    shutil.copystat(cli.folder / "rec.bin", cli.folder / "copy.bin")
+    assert "/input/digest differs" in cli.refusal("run", "config.json", "copy.bin", code=1)

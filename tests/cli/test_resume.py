@@ -21,16 +21,20 @@ def test_random_kills_end_in_the_same_bytes(eventful):
     """DSPK_KILLS=100 is the full test."""
     cli, out = eventful, eventful.folder / "out"
     cli(*RUN)
+    slowly = [*RUN[:-1], 0.005, "-q"]
     start = time.monotonic()
-    cli(*RUN, "--force")
+    cli(*slowly, "--force")
     duration = time.monotonic() - start
     expected = results(out)
     chance = random.Random(1)
     resumed = kills = 0
     for _ in range(int(os.environ.get("DSPK_KILLS", 4))):
         shutil.rmtree(out)
-        for _ in range(chance.randint(1, 3)):
-            with subprocess.Popen(cli.command(*RUN, "-q"), cwd=cli.folder, stdout=subprocess.DEVNULL) as process:
+        wanted = kills + chance.randint(1, 3)
+        while kills < wanted:
+            if (out / "run.json").exists():
+                shutil.rmtree(out)
+            with subprocess.Popen(cli.command(*slowly), cwd=cli.folder, stdout=subprocess.DEVNULL) as process:
                 time.sleep(chance.uniform(0, duration))
                 process.send_signal(chance.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM]))
             kills += process.returncode != 0
@@ -47,7 +51,9 @@ def test_a_kill_between_any_two_steps_leaves_the_old_result_or_the_new_or_none(c
     cli("run", "config.json")
     old = results(out)
     shutil.copytree(out, cli.folder / "old")
-    cli.prepare(RAMP[:9000] + 1, [SAVE | {"dtype": "int16"}])
+    shutil.copy(cli.folder / "config.json", cli.folder / "old.json")
+    config = json.loads((cli.folder / "config.json").read_text())
+    (cli.folder / "config.json").write_text(json.dumps(config | {"chain": [SAVE | {"dtype": "int16"}]}))
     cli(*RUN, "--force")
     new = results(out)
     for step in range(1, 200):
@@ -58,6 +64,9 @@ def test_a_kill_between_any_two_steps_leaves_the_old_result_or_the_new_or_none(c
             break
         found = results(out, finished_only=True) if (out / "run.json").exists() else None
         assert found in (old, new, None)
+        # The other job must not take for its own a result that is being replaced.
+        if found == old and "skipped" in cli("run", "old.json", code=None).stdout:
+            assert results(out, finished_only=True) == old
         cli("run", "config.json", *(["--force"] if found == old else []))
         assert results(out) == new
     assert 10 < step < 199

@@ -25,6 +25,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr size_t kDigestedBytes = 4096;  // Such short reads identify a file, before the work.
+
 template <class Function>
 Function* original(Function* /*replacement*/, const char* name) {
   return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
@@ -75,7 +77,7 @@ ssize_t pwrite(int descriptor, const void* bytes, size_t count, off_t offset) {
 
 ssize_t pread(int descriptor, void* bytes, size_t count, off_t offset) {
   const fs::path path = path_of(descriptor);
-  const int64_t end = is_watched(path) ? offset + static_cast<int64_t>(count) : 0;
+  const int64_t end = is_watched(path) && count > kDigestedBytes ? offset + static_cast<int64_t>(count) : 0;
   if (end > setting("FAULT_SHRINK")) fs::resize_file(path, setting("FAULT_SHRINK"));
   if (end > setting("FAULT_TOUCH")) fs::last_write_time(path, fs::file_time_type::clock::now());
   if (end > setting("FAULT_SIGNAL")) raise(SIGTERM);
