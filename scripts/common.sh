@@ -25,7 +25,7 @@ python_tools=$PWD/build-python/bin
 
 install_for_tests() {
   install_for_build
-  install_packages doctest-dev librapidcheck-dev oclgrind python3-venv time
+  install_packages doctest-dev jq librapidcheck-dev oclgrind parallel python3-venv time zstd
   [[ -x $python_tools/pip ]] || /usr/bin/python3 -m venv build-python
   "$python_tools/pip" install --quiet --disable-pip-version-check -r tests/requirements.txt
 }

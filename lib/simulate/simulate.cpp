@@ -7,6 +7,7 @@
 #include "base/range.h"
 #include "base/stop.h"
 #include "config/config.h"
+#include "dsp/neighbours.h"
 #include "io/file.h"
 #include "io/npy.h"
 
@@ -39,7 +40,7 @@ struct Neuron {
         -std::exp(-0.5 * std::pow(ms / width_ms, 2)) + 0.3 * std::exp(-0.5 * std::pow((ms - 0.6) / 0.3, 2));
     const auto [x, y] = position_um(on_channel);
     const auto [own_x, own_y] = position_um(channel);
-    return peak_uv * shape * std::exp(-std::hypot(x - own_x, y - own_y) / 28);
+    return peak_uv * shape * std::exp(-distance_um({{{x, y}}}, {{{own_x, own_y}}}).value() / 28);
   }
 };
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -67,6 +68,14 @@ class Cli:
         self("run", "read.json", path, "-o", "read", "--force", "--chunk-s", 0.03, *overrides(keys))
         channels = json.loads((self.folder / "read/traces.json").read_text())["channels"]
         return np.fromfile(self.folder / "read/traces.bin", "float32").reshape(-1, channels)
+
+
+def page_text(page):
+    return (ROOT / page if page == "README.md" else ROOT / "docs" / page).read_text()
+
+
+def examples(page, language):
+    return re.findall(f"```{language}\n(.*?)```", page_text(page), re.DOTALL)
 
 
 def overrides(keys):

@@ -9,7 +9,7 @@ import subprocess
 import time
 
 import pytest
-from conftest import PROGRAM, ROOT, results
+from conftest import PROGRAM, ROOT, examples, results
 
 SCRIPTS = ROOT / "scripts/slurm"
 # Tiny chunks make a short recording last long enough to be interrupted.
@@ -133,3 +133,12 @@ def test_a_failed_fit_cancels_the_jobs_that_wait_for_it(cli):
     until(is_idle)
     [log] = cli.folder.iterdir()
     assert "missing.bin: cannot open" in log.read_text()
+
+
+def test_the_commands_in_the_docs(cli):
+    for folder in (".", "data/a", "data/b"):
+        cli("simulate", folder, "--channels", 8, "--seconds", 1)
+    [script] = [text for text in examples("clusters.md", "sh") if text.startswith("submit-")]
+    slurm("bash", "-euc", script, cwd=cli.folder, env=os.environ | {"PATH": f"{SCRIPTS}:{os.environ['PATH']}"})
+    until(is_idle)
+    assert len([*cli.folder.rglob("run.json")]) == 3

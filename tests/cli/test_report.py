@@ -21,7 +21,9 @@ class Page(HTMLParser):
         self.feed(self.source)
         assert {tag for tag, _ in self.elements} <= STATIC
         assert not any(name in ("src", "href") or name.startswith("on") for _, keys in self.elements for name in keys)
-        assert not any(word in value for _, keys in self.elements for value in keys.values() for word in ("nan", "-inf"))
+        assert not any(
+            word in value for _, keys in self.elements for value in keys.values() for word in ("nan", "-inf")
+        )
         assert len(self.source.encode()) < 3_000_000
 
     def handle_starttag(self, tag, attrs):
@@ -98,8 +100,10 @@ def test_the_raw_trace_is_the_files_though_later_steps_work_in_place(cli):
 
 
 def test_names_from_files_stay_text(cli):
-    name = "<img src=x onerror=alert(1)> & \"it's\" {0}.bin"
-    cli.prepare(spiking(4, 1, firing=[0]), [THRESHOLD, {"op": "save", "name": "<script>", "dtype": "int16", "gain_uv": 1e-3}])
+    name = '<img src=x onerror=alert(1)> & "it\'s" {0}.bin'
+    cli.prepare(
+        spiking(4, 1, firing=[0]), [THRESHOLD, {"op": "save", "name": "<script>", "dtype": "int16", "gain_uv": 1e-3}]
+    )
     (cli.folder / "rec.bin").rename(cli.folder / name)
     cli("run", "config.json", name)
     page = Page(cli.folder / "out")
