@@ -1,7 +1,6 @@
-# Script mode: writes OUTPUT, a C++ file that defines FUNCTION() of base/embedded.h over the files matching GLOB.
-file(GLOB paths "${GLOB}")
+# Script mode: writes OUTPUT, a C++ file that defines FUNCTION() of base/embedded.h over the files in PATHS.
 set(entries "")
-foreach(path IN LISTS paths)
+foreach(path IN LISTS PATHS)
   get_filename_component(name "${path}" NAME_WE)
   file(READ "${path}" text)
   string(APPEND entries "      {\"${name}\", R\"embedded(${text})embedded\"},\n")

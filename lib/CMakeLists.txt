@@ -7,7 +7,7 @@ function(embed function glob)
   set(output ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
   add_custom_command(
     OUTPUT ${output}
-    COMMAND ${CMAKE_COMMAND} -DFUNCTION=${function} -DGLOB=${glob} -DOUTPUT=${output} -P ${script}
+    COMMAND ${CMAKE_COMMAND} -DFUNCTION=${function} "-DPATHS=${inputs}" -DOUTPUT=${output} -P ${script}
     DEPENDS ${inputs} ${script}
     VERBATIM)
   target_sources(dspk PRIVATE ${output})

@@ -3,9 +3,9 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "conclusion/conclude.h"
+#include "conclusion/merge.h"
 #include "pipeline/job.h"
-#include "results/conclude.h"
-#include "results/merge.h"
 
 namespace dspk::testing {
 namespace {

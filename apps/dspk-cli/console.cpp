@@ -37,6 +37,11 @@ void start_logging() {
 
 void print_output(std::string_view text) { write_standard_output(std::as_bytes(std::span(text))); }
 
+void StatusLine::print() {
+  keys["seconds"] = std::round(1000 * watch.seconds()) / 1000;
+  print_output(json_line(keys) + "\n");
+}
+
 ProgressBar::~ProgressBar() { replace_line(""); }
 
 void ProgressBar::show(const Progress& progress) {

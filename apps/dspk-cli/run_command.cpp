@@ -2,13 +2,13 @@
 
 #include "base/stop.h"
 #include "commands.h"
+#include "conclusion/conclude.h"
 #include "console.h"
 #include "failure.h"
 #include "io/open.h"
 #include "io/search.h"
 #include "process.h"
 #include "recording_list.h"
-#include "results/conclude.h"
 #include "stages/order.h"
 #include "tables.h"
 
@@ -17,10 +17,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Json failed_line(const Json& input) {
-  const Json& path = input.contains("files") && input["files"].is_array() ? input["files"][0] : input["path"];
-  return {
-      {"recording", path}, {"status", "failed"}, {"output", nullptr}, {"spikes", nullptr}, {"seconds", 0}};
+std::string first_path(const Json& input) {
+  return input.contains("files") && input["files"].is_array() ? input["files"][0] : input["path"];
 }
 
 /// The `input` for each file or folder that was named.
@@ -40,6 +38,9 @@ std::vector<Json> named_inputs(Config& config, const RunArguments& arguments) {
   }
   std::vector<Json> inputs;
   for (const std::string& recording : recordings) {
+    if (std::error_code missing; recording.find('=') < recording.find('/') && !fs::exists(recording, missing))
+      throw Error(Blame::config,
+                  "{}: there is no such recording. If it is a setting, each needs its own --set", recording);
     Json& input = inputs.emplace_back(config.values["input"]);
     input.erase("files");
     input["path"] = recording == kStandardStream ? recording : fs::absolute(recording).string();
@@ -58,8 +59,8 @@ std::string outcome_text(const Json& run, double seconds) {
 }
 
 /// A recording that cannot be opened is left for its own turn to report.
-void check_outputs_differ(const Config& config, const std::vector<Json>& inputs) {
-  const std::string pattern = config.values["output"].value("dir", kDefaultOutput);
+void check_outputs_differ(Config& config, const std::vector<Json>& inputs) {
+  const std::string pattern = config["output"].find<std::string>("dir").value_or(kDefaultOutput);
   if (pattern.find("{name}") == std::string::npos) {
     throw Error(Blame::config, "{} recordings would share {}; put {{name}} in it, as in -o 'out/{{name}}'",
                 inputs.size(), pattern);
@@ -67,7 +68,7 @@ void check_outputs_differ(const Config& config, const std::vector<Json>& inputs)
   std::map<fs::path, std::string> by_output;
   for (Json input : inputs) {
     throw_if_stopped();
-    const std::string named = failed_line(input)["recording"];
+    const std::string named = first_path(input);
     fs::path output;
     try {
       Warnings unspoken(Warnings::kUnspoken);
@@ -93,22 +94,21 @@ class Batch {
   /// The recordings that `input` names. Finding none counts as a failed recording.
   std::vector<Json> search(const Json& input, const Place& place) {
     std::vector<Json> found;
-    Json line = failed_line(input);
+    StatusLine line(first_path(input));
     if (!succeeds(line, [&] { found = find_recordings(input, place); })) print(line);
     return found;
   }
 
   void run(const Config& config) {
-    const Stopwatch watch;
-    Json line = failed_line(config.values["input"]);
+    StatusLine line(first_path(config.values["input"]));
     succeeds(line, [&] { attempt(config, line); });
-    line["seconds"] = std::round(1000 * watch.seconds()) / 1000;
+
     print(line);
   }
 
  private:
   /// Reports a failure of one recording. Throws one that would hit them all.
-  bool succeeds(Json& line, const std::function<void()>& action) {
+  bool succeeds(StatusLine& line, const std::function<void()>& action) {
     try {
       action();
       return true;
@@ -118,18 +118,17 @@ class Batch {
       // A driver that has run out of memory may refuse all further work in that context.
       if (dynamic_cast<const cl::Error*>(&error) != nullptr) device_.reset();
       spdlog::error("{}", failure.message);
-      line["error"] = failure.message;
+      line.keys["error"] = failure.message;
       exit_code_ = static_cast<int>(failure.blame);
       return false;
     }
   }
 
-  void print(const Json& line) const {
-    if (prints_lines_) print_output(json_line(line) + "\n");
+  void print(StatusLine& line) const {
+    if (prints_lines_) line.print();
   }
 
-  void attempt(const Config& config, Json& line) {
-    const Stopwatch watch;
+  void attempt(const Config& config, StatusLine& line) {
     ProgressBar bar;
     RunOptions options = arguments_.options;
     options.on_progress = [&](const Progress& progress) {
@@ -139,16 +138,15 @@ class Batch {
     Job job(config, options);
     const std::string output = job.output().value_or("standard output").string();
     const RecordingInfo& recording = job.recording().info();
-    line["recording"] = recording.path.string();
-    if (recording.stream) line["stream"] = *recording.stream;
-    line["output"] = output;
+    line.keys["recording"] = recording.path.string();
+    if (recording.stream) line.keys["stream"] = *recording.stream;
+    line.keys["output"] = output;
     if (arguments_.dry_run) return print_output(plan_text(job, chosen_device()));
 
     if (job.output()) ResultFolder::tidy(output);
     if (const std::optional<Json> finished = job.finished_run()) {
       spdlog::info("{} is already complete", output);
-      line.update({{"status", "skipped"}, {"spikes", finished->value("spikes", Json())}});
-      return;
+      return line.succeed(*finished, true);
     }
     if (!device_) {
       const DeviceInfo info = chosen_device();
@@ -156,9 +154,9 @@ class Batch {
       device_ = std::make_unique<Device>(info, tuning_for(info), arguments_.profile);
     }
     const Json run = job.run(*device_);
-    line.update({{"status", "complete"}, {"spikes", run.value("spikes", Json())}});
-    if (run.contains("resumed")) line["resumed_from_s"] = run["resumed"].back()["from_s"];
-    spdlog::info("{}: {}", outcome_text(run, watch.seconds()), output);
+    line.succeed(run, false);
+    if (run.contains("resumed")) line.keys["resumed_from_s"] = run["resumed"].back()["from_s"];
+    spdlog::info("{}: {}", outcome_text(run, line.watch.seconds()), output);
     if (job.output() && ending_of(run) == Ending::run)
       spdlog::info("to check it, open {}", (fs::path(output) / kReport).string());
     if (run.contains("profile")) fmt::print(stderr, "{}", profile_text(run));

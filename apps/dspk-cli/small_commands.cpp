@@ -2,30 +2,28 @@
 #include "base/embedded.h"
 #include "base/text.h"
 #include "commands.h"
+#include "conclusion/merge.h"
 #include "config/overrides.h"
 #include "config/schema.h"
 #include "console.h"
 #include "failure.h"
 #include "io/description.h"
+#include "io/identity.h"
 #include "io/open.h"
 #include "io/search.h"
-#include "results/merge.h"
 #include "tables.h"
 
 namespace dspk {
 
 int merge_command(const std::vector<std::string>& parts, const std::string& output, bool force) {
-  const Stopwatch watch;
+  StatusLine line(nullptr);
   const std::filesystem::path folder = std::filesystem::absolute(output);
   const auto [record, is_skipped] = merge_parts({parts.begin(), parts.end()}, folder, force);
   spdlog::info("{} is {}complete; the parts are no longer needed", folder.string(),
                is_skipped ? "already " : "");
-  print_output(json_line({{"recording", record["input"]["path"]},
-                          {"status", is_skipped ? "skipped" : "complete"},
-                          {"output", folder.string()},
-                          {"spikes", record.value("spikes", Json())},
-                          {"seconds", std::round(1000 * watch.seconds()) / 1000}}) +
-               "\n");
+  line.keys.update({{"recording", record["input"]["path"]}, {"output", folder.string()}});
+  line.succeed(record, is_skipped);
+  line.print();
   return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -24,6 +25,13 @@ size_t edit_distance(std::string_view from, std::string_view to) {
     }
   }
   return row.back();
+}
+
+std::string digits_in(std::string_view word) {
+  std::string digits;
+  std::copy_if(word.begin(), word.end(), std::back_inserter(digits),
+               [](char letter) { return letter >= '0' && letter <= '9'; });
+  return digits;
 }
 
 }  // namespace
@@ -65,7 +73,8 @@ std::optional<std::string> nearest(std::string_view word, const std::vector<std:
     // A forgotten unit, as in "gain" for "gain_uv", counts as one slip.
     const bool is_stem = word.size() >= 3 && candidate.starts_with(word);
     const size_t distance = is_stem ? 1 : edit_distance(word, candidate);
-    if (distance < least) {
+    // Another number is another thing: float64 is no slip for float32.
+    if (distance < least && digits_in(word) == digits_in(candidate)) {
       least = distance;
       best = candidate;
     }
@@ -76,6 +85,10 @@ std::optional<std::string> nearest(std::string_view word, const std::vector<std:
 std::string suggestion(std::string_view word, const std::vector<std::string>& known) {
   if (const auto meant = nearest(word, known)) return fmt::format("did you mean '{}'?", *meant);
   return fmt::format("use one of: {}", fmt::join(known, ", "));
+}
+
+double with_digits(double value, int digits) {
+  return parse_number(fmt::format("{:.{}g}", value, digits)).value_or(value);
 }
 
 std::string size_text(double bytes) {

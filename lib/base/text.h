@@ -28,6 +28,9 @@ std::optional<std::string> nearest(std::string_view word, const std::vector<std:
 /// "did you mean 'x'?" if a known word is near `word`; else the list of known words.
 std::string suggestion(std::string_view word, const std::vector<std::string>& known);
 
+/// Rounded to so many significant digits.
+double with_digits(double value, int digits);
+
 /// Such as "1.5 GiB".
 std::string size_text(double bytes);
 

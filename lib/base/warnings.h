@@ -26,11 +26,11 @@ class Warnings {
     texts_.push_back(std::move(text));
   }
 
-  /// For what is worth saying once, but is no cause for doubt. It is not kept.
+  /// For what is worth saying once, but is no cause for doubt. Only the report keeps it.
   template <class... Args>
   void note(fmt::format_string<Args...> format, Args&&... args) {
     const auto [text, is_new] = notes_.insert(fmt::format(format, std::forward<Args>(args)...));
-    if (is_new) spdlog::info("{}", *text);
+    if (is_new && level_ != kUnspoken) spdlog::info("{}", *text);
   }
 
   /// Keeps what an earlier process has said already.
@@ -41,6 +41,8 @@ class Warnings {
   }
 
   const std::vector<std::string>& texts() const { return texts_; }
+
+  const std::set<std::string>& notes() const { return notes_; }
 
  private:
   spdlog::level::level_enum level_;

@@ -63,6 +63,12 @@ std::string_view preset_text(const std::string& name) {
 Config load_config(const std::string& source, const std::vector<std::string>& overrides, const Json& schema) {
   Config config{.place = {source}};
   std::error_code unreadable;
+  const auto of_recordings = {".bin", ".dat", ".cbin", ".meta", ".npy", ".nwb", ".oebin", ".rhd"};
+  if (std::count(of_recordings.begin(), of_recordings.end(), folded(fs::path(source).extension().string())) >
+          0 ||
+      (fs::is_directory(source, unreadable) && !preset_files().contains(folded(source))))
+    config.place.fail(
+        "is no config. Put a config or a preset before the recording, as in: dspk-cli run probe RECORDING");
   if (fs::exists(source, unreadable) && !fs::is_directory(source)) {
     config.file = fs::absolute(source);
     config.values = read_json(config.place);

@@ -55,6 +55,14 @@ Json& member(Json& parent, const std::string& part, const Place& place) {
   return parent[index];
 }
 
+/// JSON; or a number or truth value as people also type it, such as .5 or True; or else text.
+Json typed_value(const std::string& text, const Place& place) {
+  if (Json::accept(text)) return parse_json(text, place);
+  if (folded(text) == "true" || folded(text) == "false") return folded(text) == "true";
+  const std::optional<double> number = parse_number(text);
+  return number && text.find('.') != std::string::npos ? Json(*number) : Json(text);
+}
+
 }  // namespace
 
 void apply_override(Json& config, const std::string& assignment) {
@@ -63,6 +71,8 @@ void apply_override(Json& config, const std::string& assignment) {
   std::vector<std::string> parts;
   for (const std::string_view part : split(std::string_view(assignment).substr(0, equals), "."))
     parts.push_back(folded(part));
+  if (equals != std::string::npos && parts.size() == 1)
+    place.fail("put its section or step before the key, as in detect.threshold=4.5 or output.phy=true");
   if (equals == std::string::npos || parts.size() < 2 || parts.size() > kMaxKeyParts) {
     place.fail("expected KEY=VALUE, such as detect.threshold=4.5 or input.channels=64");
   }
@@ -71,8 +81,7 @@ void apply_override(Json& config, const std::string& assignment) {
   Json* target = is_section ? &config[head] : &only_step(config, head, place);
   for (size_t i = 1; i < parts.size(); ++i) target = &member(*target, parts[i], place);
 
-  const std::string value = assignment.substr(equals + 1);
-  *target = Json::accept(value) ? parse_json(value, place) : Json(value);
+  *target = typed_value(assignment.substr(equals + 1), place);
 }
 
 }  // namespace dspk

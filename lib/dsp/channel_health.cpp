@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/parallel.h"
+#include "base/quantile.h"
 
 namespace dspk {
 namespace {
@@ -83,7 +84,7 @@ class Judge {
  public:
   Judge(const Excerpts& excerpts, const std::vector<Site>& sites, const HealthRule& rule, int threads)
       : rule_(rule),
-        knows_neighbours_(sites[0].position_um || sites[0].group),
+        knows_neighbours_(sites[0].is_placed()),
         channels_(sites.size()),
         bands_{Band(sites.size()), Band(sites.size())} {
     in_parallel(std::ssize(sites), threads, [&](int c) {

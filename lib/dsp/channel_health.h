@@ -9,7 +9,7 @@
 namespace dspk {
 
 struct Health {
-  std::string fault;                  ///< "flat", "dead" or "noisy"; empty for a good channel.
+  std::string fault;                  ///< "flat", "dead", "noisy" or "given"; empty for a good channel.
   std::optional<double> noise_ratio;  ///< To its neighbours' median.
   std::optional<double>
       likeness;  ///< How much it carries of what they share: about 1, or 0 if it is cut off.

@@ -4,6 +4,7 @@
 #include <deque>
 #include <optional>
 
+#include "base/quantile.h"
 #include "dsp/excerpts.h"
 
 namespace dspk {
@@ -16,7 +17,7 @@ constexpr int kLeastSpikes = 6;
 constexpr size_t kMostClusters = 12;
 
 float quantile_of(const Vector& values, double share) {
-  return quantile({values.begin(), values.end()}, share);
+  return quantile<float>({values.begin(), values.end()}, share);
 }
 
 /// For each spike, the factor that brings it within the median distance of `centre`.

@@ -61,11 +61,4 @@ std::vector<float> block_levels(const std::vector<float>& values) {
   return levels;
 }
 
-float quantile(std::vector<float> values, double share) {
-  if (values.empty()) return 0;
-  const auto chosen = values.begin() + std::llround(share * static_cast<double>(values.size() - 1));
-  std::nth_element(values.begin(), chosen, values.end());
-  return *chosen;
-}
-
 }  // namespace dspk

@@ -26,7 +26,4 @@ int fast_lag(double rate_hz);
 /// For each short block of `values`, the standard deviation that its mean magnitude implies.
 std::vector<float> block_levels(const std::vector<float>& values);
 
-/// The value that this share of `values` lies below; 0 if there are none.
-float quantile(std::vector<float> values, double share);
-
 }  // namespace dspk

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstdint>
 
+#include "base/quantile.h"
+
 namespace dspk {
 
 Habits habits_of(const Excerpts& excerpts, int channel, std::array<float, 2> clip, float largest) {

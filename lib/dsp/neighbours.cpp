@@ -5,13 +5,6 @@
 
 namespace dspk {
 
-std::optional<double> distance_um(const Site& a, const Site& b) {
-  if (!a.position_um || !b.position_um) return std::nullopt;
-  const double dx = (*a.position_um)[0] - (*b.position_um)[0];
-  const double dy = (*a.position_um)[1] - (*b.position_um)[1];
-  return std::sqrt(dx * dx + dy * dy);
-}
-
 bool is_within(const Site& a, const Site& b, std::optional<double> radius_um) {
   constexpr double kRoundingUm = 1e-6;  // So that a site exactly on the radius is always in.
   if (a.group != b.group) return false;

@@ -8,14 +8,11 @@
 
 namespace dspk {
 
-/// For each channel, a list of channels in ascending order.
+/// For each channel, a list of channels: ascending, unless its maker says otherwise.
 using Neighbours = std::vector<std::vector<int>>;
 
 /// For each channel, a weight for each of its Neighbours.
 using Weights = std::vector<std::vector<float>>;
-
-/// None without geometry.
-std::optional<double> distance_um(const Site& a, const Site& b);
 
 /// Whether two sites are of one group and within `radius_um`. Without geometry, all of a group are, and
 /// without groups either, none. With no radius, only the group counts.

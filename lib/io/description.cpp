@@ -1,6 +1,7 @@
 #include "io/description.h"
 
 #include "config/schema.h"
+#include "io/identity.h"
 #include "io/probe_file.h"
 
 namespace dspk {
@@ -68,10 +69,11 @@ void apply_scales(const Description& description, std::vector<Column>& columns) 
   for (size_t i = 0; i < gains.size(); ++i) {
     Column& column = columns[i];
     const double gain = gains[i];
-    if (column.role == Role::signal && std::abs(gain) < 1e-12)
+    if (column.role == Role::signal && std::abs(gain) < kMinGainUv)
       description.place("gain_uv").fail("column {} has a gain of zero", i);
     column.offset_uv *= gain / column.gain_uv;  // The count that stands for zero stays the same.
     if (column.range_uv) *column.range_uv *= std::abs(gain / column.gain_uv);
+    if (column.threshold_uv) *column.threshold_uv *= gain / column.gain_uv;
     column.gain_uv = gain;
   }
   for (size_t i = 0; i < offsets.size(); ++i) columns[i].offset_uv = offsets[i];
@@ -145,12 +147,17 @@ void apply_groups(const Description& description, std::vector<Column>& columns) 
   }
   if (wires % *size != 0) {
     description.place(key).fail(
-        "{} signal columns do not divide into groups of {}; list the sync_channels, or give groups", wires,
-        *size);
+        "{} signal columns do not divide into groups of {}; check input.channels, list the sync_channels, or "
+        "give groups",
+        wires, *size);
   }
 }
 
 }  // namespace
+
+Json dtype_schema() {
+  return type::choice({"int8", "uint8", "int16", "uint16", "int32", "uint32", "float32"});
+}
 
 Json input_schema() {
   const auto each = [](const Json& item) { return type::list(type::or_null(item), 1, kMaxChannels); };
@@ -166,15 +173,14 @@ Json input_schema() {
        "that hold the LFP; or all."},
       {"format", type::choice({"raw"}),
        "Reads the file as raw, whatever its name and the metadata beside it."},
-      {"dtype", type::choice({"int8", "uint8", "int16", "uint16", "int32", "uint32", "float32"}),
-       "The type of a stored sample, little-endian. A raw file needs it."},
+      {"dtype", dtype_schema(), "The type of a stored sample, little-endian. A raw file needs it."},
       {"channels", type::integer(1, kMaxChannels),
        "Columns in the file, sync included. A raw file needs it."},
-      {"sample_rate_hz", type::number(1e-3, 1e7),
+      {"sample_rate_hz", type::number(kMinRateHz, kMaxRateHz),
        "Frames a second; may be fractional. A raw or `.npy` file needs it."},
-      {"gain_uv", type::one_or_list(type::number(-1e7, 1e7), kMaxChannels),
+      {"gain_uv", type::one_or_list(type::number(-kMaxGainUv, kMaxGainUv), kMaxChannels),
        "µV = stored × gain_uv + offset_uv. One number, or one a column; 1 if nothing gives it."},
-      {"offset_uv", type::one_or_list(type::number(-1e15, 1e15), kMaxChannels),
+      {"offset_uv", type::one_or_list(type::number(-kMaxOffsetUv, kMaxOffsetUv), kMaxChannels),
        "One number, or one a column; 0 if nothing gives it."},
       {"saturation_uv", type::one_or_list(type::positive(1e15), kMaxChannels),
        "For `blank`: the amplifier clips at plus and minus this. By default the metadata's range, or that of "
@@ -195,7 +201,8 @@ Json input_schema() {
       {"fallback_group_size", type::integer(1, kMaxChannels),
        "As `group_size`, but it gives way to that, to `groups`, and to the file's own groups if none is "
        "larger. The run prints the groups."},
-      {"sample_shifts", each(type::number(-64, 64)), "How late each column is sampled, in samples."},
+      {"sample_shifts", each(type::number(-kMaxSampleShift, kMaxSampleShift)),
+       "How late each column is sampled, in samples."},
       {"sync_channels", type::list(type::integer(0, kMaxChannels - 1), 0, kMaxChannels),
        "Columns that hold digital lines. Only `edges` sees them."},
       {"start_s", type::number(0, 1e9), "Where to start. Spike times still count from the file's start."},

@@ -28,4 +28,7 @@ std::filesystem::path merge_sidecar(const std::filesystem::path& path, Json& inp
 /// Lays the description over what the file's own metadata said.
 void apply_description(const Description& description, RecordingInfo& info);
 
+/// The types that the device unpacks.
+Json dtype_schema();
+
 }  // namespace dspk

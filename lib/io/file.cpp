@@ -79,7 +79,8 @@ void File::sync() const {
 }
 
 void File::truncate(int64_t bytes) const {
-  if (::ftruncate(descriptor_, bytes) != 0) fail("write");
+  // ext4 takes a cut to nothing as a sign to write the file out when it is closed.
+  if (::lseek(descriptor_, 0, SEEK_END) != bytes && ::ftruncate(descriptor_, bytes) != 0) fail("write");
 }
 
 std::error_code File::try_lock() const {

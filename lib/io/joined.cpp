@@ -4,6 +4,8 @@
 #include <cstring>
 #include <map>
 
+#include "io/identity.h"
+
 namespace dspk {
 namespace {
 

@@ -1,6 +1,7 @@
 #include "io/npy.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <numeric>
 

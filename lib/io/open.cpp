@@ -7,6 +7,7 @@
 #include "io/formats/pipe.h"
 #include "io/joined.h"
 #include "io/paths.h"
+#include "io/second_look.h"
 
 namespace dspk {
 namespace {
@@ -34,6 +35,14 @@ std::string groups_text(const RecordingInfo& info) {
   return fmt::format("{}", fmt::join(parts, " | "));
 }
 
+bool has_touching_groups(const RecordingInfo& info) {
+  constexpr double kTouchingUm = 40;
+  return std::adjacent_find(info.columns.begin(), info.columns.end(), [](const Column& a, const Column& b) {
+           return a.site.group != b.site.group &&
+                  distance_um(a.site, b.site).value_or(INFINITY) < kTouchingUm;
+         }) != info.columns.end();
+}
+
 std::unique_ptr<Recording> open_file(fs::path path, Json& input, const Place& place, int threads,
                                      Warnings& warnings) {
   const bool is_pipe = path == kStandardStream;
@@ -51,7 +60,15 @@ std::unique_ptr<Recording> open_file(fs::path path, Json& input, const Place& pl
     description.settings.unsuited("stream").fail("{} holds no stream '{}'", path.string(), *stream);
   }
   apply_description(description, info);
-  if (description.settings.has("fallback_group_size")) warnings.note("groups: {}", groups_text(info));
+  if (description.settings.has("fallback_group_size")) {
+    warnings.note("groups: {}", groups_text(info));
+    if (has_touching_groups(info))
+      warnings.add(
+          "the channels are taken as separate tetrodes, but their positions lie as close as a probe's, so "
+          "spikes count several times; use the preset probe or neuropixels");
+  }
+  if (&format == &raw_format() && !is_pipe && info.layout == Layout::time_major)
+    doubt_description(*recording, warnings);
   warn_of_jumps(info, warnings);
   if (info.lacks_lfp && description.settings.find<std::string>("band") == "lfp") {
     warnings.add("{} is an AP band, from which the probe filters the LFP by default; its LF stream has that",
@@ -73,6 +90,13 @@ std::unique_ptr<Recording> open_recording(Json& input, const Place& place, int t
     Json own = config;
     own.erase("files");
     recordings.push_back(open_file(file, own, place, threads, warnings));
+    for (const char* key : {"start_s", "end_s"}) {
+      if (!settings.has(key) && Settings(own, place).has(key))
+        file_place(file).fail(
+            "its sidecar has {}, which cannot apply to one of several joined files; give it in the config, "
+            "for the whole",
+            key);
+    }
     if (recordings.size() == 1) input.update(own);
   }
   return join(std::move(recordings), warnings);

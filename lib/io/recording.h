@@ -18,7 +18,14 @@
 
 namespace dspk {
 
+// The limits of a recording, whoever describes it.
 inline constexpr int kMaxChannels = 4096;
+inline constexpr double kMinRateHz = 1e-3;
+inline constexpr double kMaxRateHz = 1e7;
+inline constexpr double kMinGainUv = 1e-12;
+inline constexpr double kMaxGainUv = 1e7;
+inline constexpr double kMaxOffsetUv = 1e15;
+inline constexpr double kMaxSampleShift = 64;
 
 enum class Role { signal, unused, sync, aux };
 NLOHMANN_JSON_SERIALIZE_ENUM(
@@ -133,6 +140,11 @@ class Recording {
   RecordingInfo info_;
 };
 
+/// Whether the first frames of so many `bytes`, which end within a frame, can be read.
+bool has_whole_frames(const RecordingInfo& info, int64_t bytes);
+[[noreturn]] void fail_on_broken_frame(const Place& place, const RecordingInfo& info, int64_t bytes,
+                                       bool has_header);
+
 /// Copies the samples of `part` between two arrays of one layout, which hold `from_range` and `to_range`.
 void copy_samples(const Strips& strips, Range part, std::span<const std::byte> from, Range from_range,
                   std::span<std::byte> to, Range to_range);
@@ -140,15 +152,5 @@ void copy_samples(const Strips& strips, Range part, std::span<const std::byte> f
 /// The levels of the bits in `mask`, for `words` that start at sample `first`: all at that sample, then the
 /// changes.
 std::vector<Level> levels_in(std::span<const uint32_t> words, int64_t first, uint32_t mask);
-
-/// What `{name}` stands for: readable, and different for different recordings.
-std::string recording_name(const RecordingInfo& info);
-
-/// What `info --json` prints.
-Json describe(const RecordingInfo& info);
-
-/// The same, with what shows a change: the files' size, their time, and a digest of a few pieces. Paths are
-/// resolved.
-Json input_identity(const RecordingInfo& info);
 
 }  // namespace dspk

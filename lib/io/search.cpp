@@ -46,7 +46,7 @@ class Search {
     try {
       if (format.streams != nullptr) streams = format.streams(file);
     } catch (const Error&) {
-      return found_.push_back({{file}});
+      return add_unreadable(file);
     }
     if (format.streams == nullptr) add_stream(format, file, Json::object());
     for (const std::string& stream : streams) add_stream(format, file, {{"stream", stream}});
@@ -67,24 +67,27 @@ class Search {
     bool is_claimed = false;
     for (const fs::path& entry : entries) {
       if (is_raw || !fs::is_regular_file(entry, error)) continue;
-      const Format& format = format_of(entry);
-      is_claimed = is_claimed || (format.owns_folder != nullptr && format.owns_folder(entry));
-      if (!format.has_sidecar && format.leads(entry)) add_file(entry);
+      try {
+        const Format& format = format_of(entry);
+        is_claimed = is_claimed || (format.owns_folder != nullptr && format.owns_folder(entry));
+        if (!format.has_sidecar && format.leads(entry)) add_file(entry);
+      } catch (const Error&) {
+        add_unreadable(entry);
+      }
     }
     for (const fs::path& entry : entries) {
-      if (fs::is_directory(entry, error)) {
+      if (!fs::is_directory(entry, error)) {
+        if (!is_claimed) add_if_described(entry, depth);
+      } else if (is_raw || !existing(folder / "structure.oebin")) {
         // An Open Ephys recording's folders are its own; others may lie anywhere.
-        if (is_raw || !existing(folder / "structure.oebin")) add_folder(entry, depth + 1);
-        continue;
+        add_folder(entry, depth + 1);
       }
-      const Format& format = is_raw ? raw_format() : format_of(entry);
-      if (!is_claimed && format.has_sidecar && format.leads(entry) && is_described(entry, depth))
-        found_.push_back({{entry}});
     }
   }
 
   /// With the files of one acquisition joined, and spare copies marked.
   std::vector<Found> take() {
+    if (found_.empty()) found_ = std::move(bare_arrays_);
     std::set<std::string> originals;
     for (const Found& found : found_) {
       if (found.info && !found.info->is_copy && found.info->samples) originals.insert(found.info->origin);
@@ -117,14 +120,20 @@ class Search {
   }
 
  private:
-  /// Whether a file without metadata is meant as a recording. Sorters leave many .npy files, in their own
-  /// folders and beside the data.
-  bool is_described(const fs::path& file, int depth) const {
-    if (extension_of(file) == ".cbin" || sibling(file, {".json"})) return true;
-    if (!input_.has("sample_rate_hz")) return false;
-    const auto is_npy = [](const Found& found) { return extension_of(found.files.front()) == ".npy"; };
-    return extension_of(file) == ".npy" ? depth == 0 && std::all_of(found_.begin(), found_.end(), is_npy)
-                                        : input_.has("dtype");
+  /// If a file without metadata is meant as a recording. Sorters leave many .npy files, in their own folders
+  /// and beside the data.
+  void add_if_described(const fs::path& file, int depth) {
+    try {
+      const Format& format = input_.has("format") ? raw_format() : format_of(file);
+      if (!format.has_sidecar || !format.leads(file)) return;
+      if (extension_of(file) == ".cbin" || sibling(file, {".json"})) return found_.push_back({{file}});
+    } catch (const Error&) {
+      return add_unreadable(file);
+    }
+    if (!input_.has("sample_rate_hz")) return;
+    const bool is_array = extension_of(file) == ".npy";
+    if (is_array && depth == 0) bare_arrays_.push_back({{file}});
+    if (!is_array && input_.has("dtype")) found_.push_back({{file}});
   }
 
   /// Only the files of a result, which may lie beside its recording.
@@ -142,6 +151,11 @@ class Search {
     }
   }
 
+  /// Once. Its own turn will say what is wrong.
+  void add_unreadable(const fs::path& file) {
+    if (unreadable_.insert(file).second) found_.push_back({{file}});
+  }
+
   void add_stream(const Format& format, const fs::path& file, Json input) {
     Settings settings(input, {});
     Found& found = found_.emplace_back(Found{{file}, settings.find<std::string>("stream")});
@@ -156,7 +170,9 @@ class Search {
 
   Settings input_;
   std::set<fs::path> visited_;
+  std::set<fs::path> unreadable_;
   std::vector<Found> found_;
+  std::vector<Found> bare_arrays_;  ///< .npy files without a sidecar, which count only where nothing else is.
 };
 
 }  // namespace
@@ -200,7 +216,9 @@ std::vector<Json> find_recordings(const Json& input, const Place& place) {
     for (const fs::path& file : found.files) own["files"].push_back(file.string());
   }
   if (all.empty())
-    file_place(path).fail("holds no recording of a known format, and no raw file with a sidecar");
+    file_place(path).fail(
+        "holds no recording of a known format, and no raw file with a sidecar. For a bare .bin or .dat, give "
+        "input.dtype, input.channels and input.sample_rate_hz");
   if (inputs.empty()) {
     file_place(path).fail("holds no {}; choose with --set input.stream= one of: {}",
                           wanted          ? fmt::format("stream '{}'", *wanted)

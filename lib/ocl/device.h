@@ -3,7 +3,6 @@
 
 #include <future>
 #include <map>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>

@@ -3,6 +3,7 @@
 #include "base/allowance.h"
 #include "io/description.h"
 #include "io/formats/pipe.h"
+#include "io/identity.h"
 #include "io/open.h"
 #include "pipeline/fitter.h"
 #include "results/identity.h"

@@ -2,12 +2,13 @@
 #include <random>
 
 #include "base/stop.h"
+#include "conclusion/conclude.h"
+#include "conclusion/phy.h"
+#include "io/identity.h"
 #include "pipeline/checkpoints.h"
 #include "pipeline/fitter.h"
 #include "pipeline/job.h"
-#include "results/conclude.h"
 #include "results/identity.h"
-#include "results/phy.h"
 #include "stages/bad_channels.h"
 
 namespace dspk {
@@ -75,9 +76,10 @@ Json Job::run(Device& device) {
                      {"waiting_for_input", source_->waited_seconds() - fit_waited}};
   if (device.profiles()) run_["profile"] = stage_seconds(*chain_, fit_profile, device.profile().take());
   if (!options_.fit_only)
-    run_["pending"].update({{"first_sample", selection_.begin}, {"samples", selection_.size()}});
+    run_["pending"].update(
+        {{"first_sample", selection_.begin}, {"samples", selection_.size()}, {"remarks", warnings_.notes()}});
   run_["warnings"] = warnings_.texts();
-  if (ending_of(run_) == Ending::run) conclude(*folder_, run_, warnings_);
+  if (ending_of(run_) == Ending::run) conclude(*folder_, run_, warnings_, output_.has_value());
   if (output_) folder_->commit(run_);
   return run_;
 }
@@ -124,7 +126,7 @@ void Job::learn(Device& device) {
 
   // Before the longest part of the fit, so that a name in the way or a full disk shows early.
   if (learns_) folder_->claim(kFitFile);
-  if (ending_of(run_) == Ending::run) folder_->claim(kReport);
+  if (ending_of(run_) == Ending::run) claim_conclusion(*folder_, run_);
   for (const auto& [node, writer] : chain_->writers()) {
     if (!options_.fit_only)
       writer->open(*folder_, recording_->info().is_pipe() ? 0 : chain_->share(node, work()).size());

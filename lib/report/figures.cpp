@@ -1,5 +1,7 @@
 #include "report/figures.h"
 
+#include "base/quantile.h"
+
 namespace dspk {
 namespace {
 
@@ -79,7 +81,7 @@ std::string probe_figure(const Summary& summary) {
   if (!summary.spikes) return sites;
   return sites + site_panel(summary, "noise (µV)", false, std::mem_fn(&SiteSummary::noise_uv)) +
          site_panel(summary, "spike rate (1/s)", false, [&](const SiteSummary& site) {
-           return site.noise_uv ? std::optional(static_cast<double>(site.spikes) / summary.seconds())
+           return site.noise_uv ? std::optional(static_cast<double>(site.spikes) / summary.live_seconds())
                                 : std::nullopt;
          });
 }
@@ -87,8 +89,8 @@ std::string probe_figure(const Summary& summary) {
 std::string drift_figure(const Summary& summary) {
   constexpr size_t kMostMaps = 8;
   const std::vector<double> amplitudes = values_of(summary, &SpikeSummary::amplitude_uv);
-  const double faint = percentile(amplitudes, 0.05);
-  const double dark = percentile(amplitudes, 0.97);
+  const double faint = quantile(amplitudes, 0.05);
+  const double dark = quantile(amplitudes, 0.97);
   // Shanks lie at the same depths, so each gets its own map.
   const bool is_split =
       summary.has_geometry && summary.groups.size() > 1 && summary.groups.size() <= kMostMaps;
@@ -124,8 +126,8 @@ std::string rate_figure(const Summary& summary) {
   std::vector<Coordinates> steps;
   for (size_t bin = 0; bin < counts.size(); ++bin) {
     if (const double share = summary.blanked_share[bin]; share > 0)
-      plot.box({summary.bin_start_s(bin), 0},
-               {summary.bin_start_s(bin + 1), std::max(share, 0.03) * rate.high}, "blanked");
+      plot.box({summary.bin_start_s(bin), 0}, {summary.bin_start_s(bin + 1), rate.high},
+               share > 0.5 ? "blanked" : "blanked partly");
     for (const size_t edge : {bin, bin + 1})
       steps.push_back({summary.bin_start_s(edge), static_cast<double>(counts[bin]) / bin_s});
   }
@@ -161,8 +163,8 @@ std::string score_figure(const Summary& summary) {
   const std::vector<double> scores = values_of(summary, &SpikeSummary::score);
   const double threshold = summary.threshold;
   std::vector<double> percent(std::clamp<size_t>(scores.size() / 20, 15, 120));
-  const double width = (std::max(percentile(scores, 0.98), 2 * threshold) - threshold) /
-                       static_cast<double>(percent.size() - 1);
+  const double width =
+      (std::max(quantile(scores, 0.98), 2 * threshold) - threshold) / static_cast<double>(percent.size() - 1);
   for (const double score : scores) {
     const double bin = std::max(0.0, (score - threshold) / width);
     if (bin < static_cast<double>(percent.size()))

@@ -1,5 +1,6 @@
 #include "report/findings.h"
 
+#include "base/quantile.h"
 #include "base/text.h"
 
 namespace dspk {
@@ -10,35 +11,49 @@ constexpr double kTellingSpikes = 30;  // Where fewer are expected, chance can l
 
 using Found = std::vector<Finding>;
 
+/// A first word that is the name of a file or a setting keeps its letters.
+std::string sentence(std::string text) {
+  if (text.find_first_of("._") > text.find(' '))
+    text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+  return text + ".";
+}
+
+bool has_blank(const Json& steps) {
+  return std::any_of(steps.begin(), steps.end(), [](const Json& step) {
+    return step["op"] == "blank" || (step.contains("chain") && has_blank(step["chain"]));
+  });
+}
+
 void judge_run(const Summary& summary, const Json& run, Found& found) {
   // These name any bad channels, much blanking, and the reason for no spikes.
-  for (std::string text : run["warnings"]) {
-    text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
-    found.push_back({true, text + "."});
-  }
+  for (const Json& text : run["warnings"]) found.push_back({true, sentence(text)});
+  for (const Json& text : run["pending"].value("notes", Json::array()))
+    found.push_back({false, sentence(text)});
   if (summary.sites.empty()) return;
   if (!run.contains("bad_channels")) {
     found.push_back({false, "Bad channels were not looked for."});
   } else if (run["bad_channels"].empty()) {
     found.push_back({false, "No channel is bad."});
   }
-  if (!run.contains("blanked"))
-    return found.push_back({false, "Clipping, gaps and artefacts were not looked for."});
-  const int64_t blanked = run["blanked"]["samples"];
-  const double percent = 100 * summary.time_s(blanked) / summary.seconds();
-  if (blanked == 0) found.push_back({false, "No time is blanked."});
-  if (blanked > 0 && percent < kWorryingBlankedPercent)
-    found.push_back(
-        {false, fmt::format("Only {:.3g} s ({:.2g}%) is blanked.", summary.time_s(blanked), percent)});
+  if (!has_blank(run["config"]["chain"])) {
+    found.push_back({false, "Clipping, gaps and artefacts were not looked for."});
+  } else if (run["blanked"]["samples"] == 0) {
+    found.push_back({false, "No time is blanked."});
+  }
 }
 
-void judge_noise(const Summary& summary, Found& found) {
+void judge_noise(const Summary& summary, const Json& run, Found& found) {
   std::vector<double> levels;
   for (const auto& site : summary.sites) {
-    if (site.second.noise_uv > 0) levels.push_back(site.second.noise_uv.value_or(0));
+    if (site.second.is_live()) levels.push_back(site.second.noise_uv.value_or(0));
   }
   if (levels.empty()) return;
-  const double noise = percentile(levels, 0.5);
+  const double noise = quantile(levels, 0.5);
+  if (run["config"]["input"].value("gain_uv", Json()) == 1 && run["input"]["dtype"] != "float32")
+    return found.push_back(
+        {true, fmt::format("The gain is 1, so what is called µV here may be stored counts; give "
+                           "input.gain_uv. The median channel's noise is {:.3g}.",
+                           noise)});
   const bool is_odd = noise < 1 || noise > 50;
   found.push_back(
       {is_odd,
@@ -50,8 +65,8 @@ void judge_noise(const Summary& summary, Found& found) {
 
 /// Whether so few `spikes` on so many channels stand out from the whole recording's.
 bool is_silent(int64_t spikes, int64_t channels, const Summary& summary) {
-  const double expected =
-      static_cast<double>(summary.spikes.value_or(0) * channels) / static_cast<double>(summary.sites.size());
+  const double expected = static_cast<double>(summary.spikes.value_or(0) * channels) /
+                          static_cast<double>(std::max<int64_t>(summary.live_sites, 1));
   return expected >= kTellingSpikes && static_cast<double>(spikes) < kSilentShare * expected;
 }
 
@@ -60,7 +75,7 @@ void judge_depths(const Summary& summary, int group, Found& found) {
   constexpr double kLeastUm = 300;
   std::multimap<double, int64_t> by_depth;
   for (const int column : summary.groups.at(group)) {
-    if (const SiteSummary& site = summary.sites.at(column); site.noise_uv)
+    if (const SiteSummary& site = summary.sites.at(column); site.is_live())
       by_depth.emplace(site.depth, site.spikes);
   }
   std::pair<double, double> longest;
@@ -83,7 +98,7 @@ void judge_groups(const Summary& summary, Found& found) {
     int64_t searched = 0;
     for (const int column : columns) {
       spikes += summary.sites.at(column).spikes;
-      searched += summary.sites.at(column).noise_uv ? 1 : 0;
+      searched += summary.sites.at(column).is_live() ? 1 : 0;
     }
     if (is_silent(spikes, searched, summary)) {
       silent.push_back(group);
@@ -113,7 +128,7 @@ void judge_rate(const Summary& summary, Found& found) {
   constexpr double kLeapFactor = 5;
   constexpr double kLeastPauseS = 2;  // A brain falls silent for less, as in sleep.
   const std::vector<double> counts(summary.spikes_by_time.begin(), summary.spikes_by_time.end());
-  const double busy = percentile(counts, 0.9);
+  const double busy = quantile(counts, 0.9);
   if (busy < kTellingSpikes) return;
   const auto pause = longest_time(summary, [&](size_t bin) {
     return summary.blanked_share[bin] < 0.5 && counts[bin] < kSilentShare * busy;
@@ -128,19 +143,23 @@ void judge_rate(const Summary& summary, Found& found) {
     found.push_back({true, fmt::format("The spike rate leaps to over {:g} times the usual from {:.1f} to "
                                        "{:.1f} s, as it does in an artefact.",
                                        kLeapFactor, leap.first, leap.second)});
-  if (!pauses && !leaps) found.push_back({false, "The spike rate has no long pause and no leap."});
+  if (!pauses && !leaps)
+    found.push_back({false, fmt::format("The spike rate has no long pause and no leap, in bins of {:.2g} s.",
+                                        summary.bin_start_s(1) - summary.bin_start_s(0))});
 }
 
 void judge_scores(const Summary& summary, Found& found) {
   constexpr double kNear = 1.15;
+  constexpr double kLeastSafeThreshold = 3.5;
   const auto& spikes = summary.some_spikes;
   const auto near = std::count_if(spikes.begin(), spikes.end(), [&](const SpikeSummary& spike) {
     return spike.score < kNear * summary.threshold;
   });
   const double percent = 100 * static_cast<double>(near) / static_cast<double>(spikes.size());
-  const bool is_doubtful = percent > 60;
-  found.push_back({is_doubtful, fmt::format("{:.0f}% of the spikes score within 15% of the threshold{}.",
-                                            percent, is_doubtful ? ", so many of them may be noise" : "")});
+  const bool is_doubtful = percent > 60 || summary.threshold < kLeastSafeThreshold;
+  found.push_back(
+      {is_doubtful, fmt::format("{:.0f}% of the spikes score within 15% of the threshold of {:g}{}.", percent,
+                                summary.threshold, is_doubtful ? ", so many of them may be noise" : "")});
 }
 
 }  // namespace
@@ -148,13 +167,13 @@ void judge_scores(const Summary& summary, Found& found) {
 std::vector<Finding> findings_in(const Summary& summary, const Json& run) {
   Found found;
   judge_run(summary, run, found);
-  judge_noise(summary, found);
+  judge_noise(summary, run, found);
   if (summary.spikes > 0) {
     judge_groups(summary, found);
     judge_rate(summary, found);
     judge_scores(summary, found);
   }
-  std::stable_partition(found.begin(), found.end(), std::mem_fn(&Finding::is_worrying));
+
   return found;
 }
 

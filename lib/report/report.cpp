@@ -2,6 +2,7 @@
 
 #include "base/embedded.h"
 #include "base/text.h"
+#include "io/identity.h"
 #include "report/figures.h"
 #include "report/findings.h"
 
@@ -10,8 +11,9 @@ namespace {
 
 /// Cut short, so that no list in a config can swell the page. run.json has all of it.
 std::string shown(const std::string& text, size_t most = 400) {
-  return text.size() <= most ? escaped(text)
-                             : escaped(text.substr(0, std::min(most, text.find_last_of(" ,/", most)))) + " …";
+  if (text.size() <= most) return escaped(text);
+  while ((text[most] & 0xC0) == 0x80 && most > 0) --most;  // Within a UTF-8 character.
+  return escaped(text.substr(0, most)) + " …";
 }
 
 std::string duration_text(double seconds) {
@@ -21,26 +23,50 @@ std::string duration_text(double seconds) {
                           : fmt::format("{:.3g} h", seconds / 3600);
 }
 
+std::string title_of(const Json& input) {
+  const std::filesystem::path path = input["path"].get<std::string>();
+  if (path == kStandardStream) return "Standard input";
+  return (has_stock_name(path) ? path.parent_path().filename() / path.filename() : path.filename()).string();
+}
+
+std::string origin_of(const Json& input) {
+  const size_t files = input.value("files", Json::array()).size();
+  return input["path"].get<std::string>() +
+         (files > 1 ? fmt::format(" and {} more, joined", files - 1) : "") +
+         (input["stream"].is_string() ? ", stream " + input["stream"].get<std::string>() : "");
+}
+
 std::string headline(const Summary& summary, const Json& run) {
-  const std::string extent = fmt::format(
-      "{} on {} channels at {:.6g} Hz", duration_text(summary.seconds()),
-      summary.sites.empty() ? run["input"]["channels"].get<size_t>() : summary.sites.size(), summary.rate_hz);
+  const size_t channels =
+      summary.sites.empty() ? run["input"]["channels"].get<size_t>() : summary.sites.size();
+  const auto searched = std::count_if(summary.sites.begin(), summary.sites.end(),
+                                      [](const auto& site) { return site.second.noise_uv.has_value(); });
+  std::string extent = fmt::format(
+      "{}{} on {}{} channels, recorded at {:.6g} Hz", duration_text(summary.seconds()),
+      summary.samples.begin > 0 ? fmt::format(", from {:.6g} s,", summary.time_s(summary.samples.begin)) : "",
+      summary.spikes && searched < std::ssize(summary.sites) ? fmt::format("{} of ", searched) : "", channels,
+      summary.rate_hz);
   if (!summary.spikes) return extent;
   const auto spikes = static_cast<double>(*summary.spikes);
   return fmt::format("{} spikes in {}", spikes == 0 ? "No" : count_text(spikes), extent);
 }
 
-std::string findings_list(const std::vector<Finding>& findings) {
-  constexpr size_t kMost = 40;
-  const auto worries = std::count_if(findings.begin(), findings.end(), std::mem_fn(&Finding::is_worrying));
-  std::string html = worries == 0
-                         ? R"(<div class="findings"><h2>Nothing looks wrong</h2><ul>)"
-                         : fmt::format(R"(<div class="findings worrying"><h2>{} thing{} to check</h2><ul>)",
-                                       worries, worries > 1 ? "s" : "");
-  for (const Finding& finding : std::span(findings).first(std::min(kMost, findings.size())))
-    html += fmt::format("<li class=\"{}\">{}</li>\n", finding.is_worrying ? "worry" : "fine",
-                        shown(finding.text, 1000));
-  return html + "</ul></div>\n";
+/// Without spikes too little is checked to say that all is well.
+std::string findings_list(const std::vector<Finding>& findings, bool has_spikes) {
+  constexpr int kMost = 40;
+  int count = 0;
+  std::string worries;
+  std::string others;
+  for (const Finding& finding : findings) {
+    if (!finding.is_worrying) others += shown(finding.text) + " ";
+    if (finding.is_worrying && ++count <= kMost)
+      worries += fmt::format("<li class=\"worry\">{}</li>\n", shown(finding.text, 1000));
+  }
+  const std::string verdict = count > 0    ? fmt::format("{} thing{} to check", count, count > 1 ? "s" : "")
+                              : has_spikes ? "Nothing looks wrong"
+                                           : "No warnings";
+  return fmt::format("<div class=\"findings{}\"><h2>{}</h2><ul>{}</ul><p class=\"fine\">{}</p></div>\n",
+                     count > 0 ? " worrying" : "", verdict, worries, others);
 }
 
 std::string section(std::string_view title, std::string_view caption, std::string_view content) {
@@ -82,12 +108,14 @@ std::string settings_table(const Json& run) {
   times += run.contains("resumed") ? "; after the last interruption"
            : run.contains("parts")
                ? fmt::format("; summed over {} parts", run["parts"].size())
-               : fmt::format("; {:.3g} times real time",
+               : fmt::format("; {:.1f} times real time",
                              run["seconds"]["recording"].get<double>() / (fit_s + stream_s));
+  std::string remarks;
+  for (const Json& text : run["pending"]["remarks"]) remarks += "<div>" + shown(text) + "</div>";
   return "<table>" + row("input", keys_text(config["input"])) + step_rows(config["chain"], "") +
          (config["fit"].empty() ? "" : row("fit", keys_text(config["fit"]))) +
-         row("device", shown(run["device"]["name"])) + row("time", times) +
-         row("program", "dspk-cli " DSPK_VERSION) + "</table>";
+         (remarks.empty() ? "" : row("notes", remarks)) + row("device", shown(run["device"]["name"])) +
+         row("time", times) + row("program", "dspk-cli " DSPK_VERSION) + "</table>";
 }
 
 std::string edges_table(const Json& run) {
@@ -108,20 +136,15 @@ std::string edges_table(const Json& run) {
 
 std::string report_page(const ResultFolder& folder, const Json& run, const SpikeClusters& clusters) {
   const Summary summary = summarise(folder, run);
-  const std::string path = run["input"]["path"];
-  const std::string name =
-      path == kStandardStream ? "Standard input" : std::filesystem::path(path).filename().string();
-  const Json& stream = run["input"]["stream"];
   std::string html = fmt::format(
       "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\">\n"
       "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
       "'unsafe-inline'\">\n"
       "<meta name=\"viewport\" content=\"width=device-width\">\n<title>{0}</title>\n<style>\n{1}</style>\n"
       "<h1>{0}</h1><p class=\"path\">{2}</p><p class=\"headline\">{3}</p>\n",
-      shown(name), style_files().at("report"),
-      shown(stream.is_string() ? path + ", stream " + stream.get<std::string>() : path),
+      shown(title_of(run["input"])), style_files().at("report"), shown(origin_of(run["input"])),
       headline(summary, run));
-  html += findings_list(findings_in(summary, run));
+  html += findings_list(findings_in(summary, run), summary.spikes.has_value());
   if (!summary.sites.empty())
     html += section(
         "Channels",
@@ -129,19 +152,24 @@ std::string report_page(const ResultFolder& folder, const Json& run, const Spike
         probe_figure(summary));
   if (summary.spikes > 0) {
     const auto drawn = static_cast<double>(summary.some_spikes.size());
-    html += section("Drift",
-                    fmt::format("{}. Bands that bend together show the probe moving in the brain.",
-                                summary.spikes > std::ssize(summary.some_spikes)
-                                    ? count_text(drawn) + " of the spikes, drawn evenly"
-                                    : "A dot for each spike"),
-                    drift_figure(summary));
-    html += section("Rate", "On all channels together. Red bars show what share of the time is blanked.",
+    html += section(
+        "Drift",
+        fmt::format("{1}. {0}",
+                    summary.has_geometry ? "Bands that bend together show the probe moving in the brain."
+                                         : "A change of shade along a channel shows its wire moving.",
+                    summary.spikes > std::ssize(summary.some_spikes)
+                        ? count_text(drawn) + " of the spikes, drawn evenly"
+                        : "A dot for each spike"),
+        drift_figure(summary));
+    html += section("Rate",
+                    "On all channels together. Red marks blanked time; pale red, a bin with a little of it.",
                     rate_figure(summary));
   }
   html += section("Signal",
-                  summary.spikes ? "A busy moment near the middle, before any whitening. Rings mark the "
-                                   "spikes found on these channels."
-                                 : "From near the middle, before any whitening.",
+                  summary.spikes
+                      ? "The busiest of a few moments in the middle, before any whitening. Rings mark the "
+                        "spikes found on these channels."
+                      : "From near the middle, before any whitening.",
                   trace_figure(summary, folder, run));
   if (summary.spikes > 0) {
     html += section(

@@ -31,14 +31,17 @@ void add_sites(const Json& run, Summary& summary) {
       site.noise_uv = run["noise_uv"][column].get<double>();
   }
   number_shanks(summary.sites);
-  for (const auto& [column, site] : summary.sites) summary.groups[site.group].push_back(column);
+  for (const auto& [column, site] : summary.sites) {
+    summary.groups[site.group].push_back(column);
+    summary.live_sites += site.is_live() ? 1 : 0;
+  }
   for (const Json& bad : run.value("bad_channels", Json::array()))
     summary.sites.at(bad["channel"]).fault = bad["reason"];
 }
 
 void count_spikes(const ResultFolder& folder, Summary& summary) {
-  TapeRows<int64_t> times(*folder.tape("spike_times.npy"));
-  TapeRows<int32_t> columns(*folder.tape("spike_channels.npy"));
+  TapeRows<int64_t> times(folder.needed_tape(kSpikeTimes));
+  TapeRows<int32_t> columns(folder.needed_tape(kSpikeChannels));
   std::vector<int64_t> by_column(summary.sites.rbegin()->first + 1);
   const double bins_a_sample =
       static_cast<double>(summary.spikes_by_time.size()) / static_cast<double>(summary.samples.size());
@@ -51,12 +54,12 @@ void count_spikes(const ResultFolder& folder, Summary& summary) {
 }
 
 void draw_spikes(const ResultFolder& folder, Summary& summary) {
-  TapeRows<int64_t> times(*folder.tape("spike_times.npy"));
-  TapeRows<int32_t> columns(*folder.tape("spike_channels.npy"));
-  TapeRows<float> scores(*folder.tape("spike_scores.npy"));
-  TapeRows<float> amplitudes(*folder.tape("spike_amplitudes.npy"));
+  TapeRows<int64_t> times(folder.needed_tape(kSpikeTimes));
+  TapeRows<int32_t> columns(folder.needed_tape(kSpikeChannels));
+  TapeRows<float> scores(folder.needed_tape(kSpikeScores));
+  TapeRows<float> amplitudes(folder.needed_tape(kSpikeAmplitudes));
   std::optional<TapeRows<float>> positions;
-  if (const Tape* tape = folder.tape("spike_positions.npy")) positions.emplace(*tape);
+  if (const Tape* tape = folder.tape(kSpikePositions)) positions.emplace(*tape);
   const int64_t count = std::min(times.size(), kMostDrawn);
   for (int64_t drawn = 0; drawn < count; ++drawn) {
     const int64_t i = drawn * times.size() / count;
@@ -75,6 +78,7 @@ void add_damage(const Tape& tape, Summary& summary) {
   const int64_t all = summary.samples.size();
   for (int64_t i = 0; i < stretches.size(); ++i) {
     const Range stretch = Range{stretches[i][0], stretches[i][1]}.shifted(-summary.samples.begin);
+    summary.blanked_samples += stretch.size();
     for (int64_t bin = stretch.begin * bins / all; bin <= (stretch.end - 1) * bins / all; ++bin) {
       const Range own{ceil_div(bin * all, bins), ceil_div((bin + 1) * all, bins)};
       summary.blanked_share.at(bin) +=
@@ -108,19 +112,11 @@ Summary summarise(const ResultFolder& folder, const Json& run) {
                                 summary.samples.size());
   summary.spikes_by_time.resize(bins);
   summary.blanked_share.resize(bins);
-  if (const Tape* tape = folder.tape("blanked.npy")) add_damage(*tape, summary);
+  if (const Tape* tape = folder.tape(kBlanked)) add_damage(*tape, summary);
   if (!summary.spikes) return summary;
   count_spikes(folder, summary);
   draw_spikes(folder, summary);
   return summary;
-}
-
-double percentile(std::vector<double> values, double share) {
-  if (values.empty()) return 0;
-  const auto place =
-      values.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size() - 1));
-  std::nth_element(values.begin(), place, values.end());
-  return *place;
 }
 
 }  // namespace dspk

@@ -16,6 +16,9 @@ struct SiteSummary {
   std::optional<double> noise_uv;  ///< None if no spikes were looked for on it.
   int64_t spikes = 0;
   std::string fault;  ///< Empty for a good one.
+
+  /// Whether it could have given spikes.
+  bool is_live() const { return noise_uv > 0; }
 };
 
 struct SpikeSummary {
@@ -28,11 +31,13 @@ struct SpikeSummary {
 
 struct Summary {
   Range samples;  ///< Of the file.
+  int64_t blanked_samples = 0;
   double rate_hz = 0;
   bool has_geometry = false;
   std::map<int, SiteSummary> sites;        ///< By column.
   std::map<int, std::vector<int>> groups;  ///< Their columns.
   std::optional<int64_t> spikes;           ///< None without detect.
+  int64_t live_sites = 0;
   double threshold = 0;
   std::vector<SpikeSummary> some_spikes;  ///< Evenly drawn.
   // For equal bins of time.
@@ -40,6 +45,8 @@ struct Summary {
   std::vector<double> blanked_share;
 
   double seconds() const { return static_cast<double>(samples.size()) / rate_hz; }
+  /// Those that are not blanked, but never none.
+  double live_seconds() const { return time_s(std::max<int64_t>(1, samples.size() - blanked_samples)); }
   double time_s(int64_t sample) const { return static_cast<double>(sample) / rate_hz; }
   double bin_start_s(size_t bin) const {
     return time_s(samples.begin) +
@@ -54,8 +61,5 @@ struct Summary {
 };
 
 Summary summarise(const ResultFolder& folder, const Json& run);
-
-/// One of the `values`, with that `share` of them below it; 0 if there are none.
-double percentile(std::vector<double> values, double share);
 
 }  // namespace dspk

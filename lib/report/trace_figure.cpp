@@ -1,5 +1,7 @@
 #include <numeric>
 
+#include "base/quantile.h"
+#include "base/text.h"
 #include "report/figures.h"
 
 namespace dspk {
@@ -11,7 +13,7 @@ struct Glimpse {
   double rate_hz;
 
   Glimpse(const Summary& summary, const ResultFolder& folder, const Json& run, const std::string& name)
-      : rows(*folder.tape(glimpse_tape(name))),
+      : rows(folder.needed_tape(glimpse_tape(name))),
         first_s(summary.time_s(run["pending"][name]["first_sample"])),
         rate_hz(run["pending"][name]["rate_hz"]) {}
 
@@ -42,17 +44,13 @@ std::vector<Marked> spikes_in(const Glimpse& glimpse, const Summary& summary, co
                               const std::map<int, int>& place_of) {
   constexpr size_t kMost = 2000;
   if (!summary.spikes) return {};
-  TapeRows<int64_t> times(*folder.tape("spike_times.npy"));
-  TapeRows<int32_t> columns(*folder.tape("spike_channels.npy"));
-  TapeRows<float> scores(*folder.tape("spike_scores.npy"));
-  int64_t first = 0;
-  for (int64_t end = times.size(); first < end;) {
-    const int64_t middle = std::midpoint(first, end);
-    summary.time_s(times[middle][0]) < glimpse.first_s ? first = middle + 1 : end = middle;
-  }
+  TapeRows<int64_t> times(folder.needed_tape(kSpikeTimes));
+  TapeRows<int32_t> columns(folder.needed_tape(kSpikeChannels));
+  TapeRows<float> scores(folder.needed_tape(kSpikeScores));
   std::vector<Marked> spikes;
-  for (int64_t i = first;
-       i < times.size() && summary.time_s(times[i][0]) < glimpse.time_s(glimpse.rows.size()); ++i) {
+  const double end_s = glimpse.time_s(glimpse.rows.size());
+  for (int64_t i = 0; i < times.size() && summary.time_s(times[i][0]) < end_s; ++i) {
+    if (summary.time_s(times[i][0]) < glimpse.first_s) continue;
     if (spikes.size() == kMost) break;
     spikes.push_back({summary.time_s(times[i][0]), place_of.at(columns[i][0]), std::sqrt(scores[i][0])});
   }
@@ -86,7 +84,7 @@ std::vector<Coordinates> trace_of(Glimpse& glimpse, const View& view, int slot) 
   for (int64_t row = rows.begin; row < rows.end; ++row) values.push_back(glimpse.rows[row][slot]);
   std::vector<double> finite = values;
   std::erase_if(finite, [](double value) { return !std::isfinite(value); });
-  const double middle = percentile(finite, 0.5);
+  const double middle = quantile(finite, 0.5);
   std::vector<Coordinates> points;
   const int64_t step = rows.size() > 2L * kShownSamples ? 2 * rows.size() / kShownSamples : 1;
   for (int64_t t = 0; t < rows.size(); t += step) {
@@ -111,12 +109,12 @@ std::string panel(Glimpse& glimpse, const std::string& title, const View& view, 
   }
   // Two digits make a number that is easy to read, and the largest value reaches little beyond the next
   // trace.
-  const double wanted = std::max({3 * percentile(sizes, 0.95), 0.8 * percentile(sizes, 1), 1e-12});
-  const double pitch = std::stod(fmt::format("{:.1e}", wanted));
+  const double wanted = std::max(3 * quantile(sizes, 0.95), 0.8 * quantile(sizes, 1));
+  const double pitch = wanted > 0 ? with_digits(wanted, 2) : 1;
   const double length_ms = 1000 * (view.end_s - view.start_s);
-  Plot plot(kPageWidth, 170 + 22 * view.places,
-            {-0.05 * length_ms, length_ms, fmt::format("time from {:.4f} s (ms)", view.start_s)},
-            {-1.3, view.places + 0.3}, fmt::format("{}: {:g} µV from one channel to the next", title, pitch));
+  Plot plot(kPageWidth, 170 + 22 * view.places, {-0.05 * length_ms, length_ms, "time (ms)"},
+            {-1.3, view.places + 0.3},
+            fmt::format("{}, from {:.4f} s on. Channels are {:g} µV apart", title, view.start_s, pitch));
   for (int i = 0; i < view.places; ++i) {
     for (Coordinates& point : traces[i]) point.y = i + point.y / pitch;
     plot.line(traces[i], "trace");

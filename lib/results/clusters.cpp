@@ -7,8 +7,8 @@ void add_means(const ResultFolder& folder, SpikeClusters& clusters) {
   const size_t size = static_cast<size_t>(clusters.samples) * clusters.reach;
   std::vector<std::vector<double>> sums(clusters.all.size(), std::vector<double>(size));
   std::vector<int64_t> counts(sums.size());
-  TapeRows<float> examples(*folder.tape(kExamplesTape));
-  TapeRows<int32_t> labels(*folder.tape(kExampleClustersTape));
+  TapeRows<float> examples(folder.needed_tape(kExamplesTape));
+  TapeRows<int32_t> labels(folder.needed_tape(kExampleClustersTape));
   for (int64_t i = 0; i < labels.size(); ++i) {
     const int cluster = labels[i][0];
     if (counts.at(cluster) >= kFirstAveraged && labels[i][1] == 0) continue;
@@ -26,8 +26,8 @@ void add_means(const ResultFolder& folder, SpikeClusters& clusters) {
 }  // namespace
 
 ClusterOfSpike::ClusterOfSpike(const ResultFolder& folder, int templates)
-    : columns_(*folder.tape("spike_channels.npy")), templates_(templates) {
-  if (const Tape* units = folder.tape("spike_templates.npy")) units_.emplace(*units);
+    : columns_(folder.needed_tape(kSpikeChannels)), templates_(templates) {
+  if (const Tape* units = folder.tape(kSpikeTemplates)) units_.emplace(*units);
 }
 
 SpikeClusters spike_clusters(const ResultFolder& folder, const Json& run) {

@@ -70,11 +70,15 @@ void ResultFolder::forget_checkpoint() {
   are_noted_ = false;
 }
 
+void ResultFolder::check_can_be_folder(const fs::path& name) const {
+  if (is_present(path_ / name) && !fs::is_directory(path_ / name))
+    file_place(path_ / name)
+        .fail("is in the way of a folder of that name; move it or choose another output folder");
+}
+
 void ResultFolder::claim(const std::string& name) {
   check_not_input(path_ / name);
-  if (const fs::path parent = (path_ / name).parent_path(); is_present(parent) && !fs::is_directory(parent))
-    file_place(parent).fail(
-        "is in the way of a folder of that name; move it or choose another output folder");
+  check_can_be_folder(fs::path(name).parent_path());
   for (const auto& [file, is_ours] : {std::pair(path_ / name, earlier_.contains(name)),
                                       std::pair(unfinished_path(name), unfinished_.contains(name))}) {
     if (!is_ours && is_present(file)) {

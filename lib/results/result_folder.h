@@ -7,13 +7,13 @@
 #include <set>
 
 #include "io/records.h"
+#include "results/files.h"
 #include "results/folder_lock.h"
-#include "results/pending.h"
 #include "results/tape.h"
 
 namespace dspk {
 
-/// By name, and without headers.
+/// By name.
 using FileBytes = std::map<std::string, int64_t>;
 
 class ResultFolder {
@@ -34,6 +34,8 @@ class ResultFolder {
   const Json& checkpoint_state() const { return state_; }
   void forget_checkpoint();
 
+  void check_can_be_folder(const std::filesystem::path& name) const;
+
   // These three check a name at once, but make no file before start().
   /// For a file that comes later.
   void claim(const std::string& name);
@@ -44,6 +46,7 @@ class ResultFolder {
 
   /// Null if there is none.
   const Tape* tape(const std::string& name) const;
+  const Tape& needed_tape(const std::string& name) const { return tapes_.at(name); }
   /// What the disk has free for this user.
   int64_t free_bytes() const;
 

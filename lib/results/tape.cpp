@@ -15,8 +15,8 @@ constexpr int64_t kCopyBytes = 8 << 20;
 }  // namespace
 
 void Tape::attach(File file, int64_t kept_bytes) {
-  written_ = kept_bytes;
-  if (form_.strips == 1 && kept_bytes > 0) file.truncate(end_of(0));
+  written_ = std::max<int64_t>(0, kept_bytes - form_.header_bytes());
+  if (form_.strips == 1) file.truncate(kept_bytes);
   file_ = std::move(file);
 }
 

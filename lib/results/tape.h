@@ -31,9 +31,11 @@ class Tape {
   const TapeForm& form() const { return form_; }
   /// Without the header.
   int64_t bytes() const { return written_ + static_cast<int64_t>(pending_size_); }
+  /// What its file has for sure, once it is flushed. The header comes last.
+  int64_t file_bytes() const { return bytes() == 0 ? 0 : form_.header_bytes() + bytes(); }
   int64_t rows() const { return bytes() / form_.array.value().row_bytes(); }
 
-  /// Goes on after the first `kept_bytes` of what `file` holds.
+  /// Goes on from where file_bytes() was `kept_bytes`.
   void attach(File file, int64_t kept_bytes);
 
   /// Buffered. With several strips, `data` has an equal piece for each.

@@ -5,10 +5,11 @@
 #include <random>
 
 #include "base/range.h"
+#include "base/site.h"
 #include "base/stop.h"
 #include "config/config.h"
-#include "dsp/neighbours.h"
 #include "io/file.h"
+#include "io/formats/neuropixels.h"
 #include "io/npy.h"
 
 namespace dspk {
@@ -26,7 +27,7 @@ std::array<double, 2> position_um(int channel) {
   return {32.0 * (channel % 2), 20.0 * std::floor(channel / 2.0)};
 }
 
-double sample_shift(int channel) { return (channel / 2 % 12) / 13.0; }
+double sample_shift(int channel) { return sample_shift(Multiplexing::np1, channel, false); }
 
 struct Neuron {
   int channel;
@@ -119,16 +120,7 @@ Json config(int channels) {
           {"output", {{"dir", "rec.dspk"}}}};
 }
 
-}  // namespace
-
-int64_t simulate(const fs::path& folder, const Simulation& simulation) {
-  for (const char* name : {"rec.bin", "rec.json", "config.json", "true_times.npy", "true_channels.npy"}) {
-    if (fs::exists(folder / name)) {
-      throw Error(Blame::recording, "{}: exists, and simulate never replaces a file; choose another folder",
-                  (folder / name).string());
-    }
-  }
-  fs::create_directories(folder);
+int64_t write_files(const fs::path& folder, const Simulation& simulation) {
   std::mt19937 random(simulation.seed);
   const int64_t samples = std::llround(simulation.seconds * kRateHz);
   const std::vector<Firing> spikes = firings(simulation.channels, samples, random);
@@ -145,6 +137,24 @@ int64_t simulate(const fs::path& folder, const Simulation& simulation) {
   File::create(folder / "rec.json").write(json_text(sidecar(simulation.channels)));
   File::create(folder / "config.json").write(json_text(config(simulation.channels)));
   return std::ssize(spikes);
+}
+
+}  // namespace
+
+int64_t simulate(const fs::path& folder, const Simulation& simulation) {
+  const auto names = {"rec.bin", "rec.json", "config.json", "true_times.npy", "true_channels.npy"};
+  for (const char* name : names) {
+    if (fs::exists(folder / name))
+      file_place(folder / name).fail("exists, and simulate never replaces a file; choose another folder");
+  }
+  fs::create_directories(folder);
+  try {
+    return write_files(folder, simulation);
+  } catch (...) {
+    std::error_code ignored;
+    for (const char* name : names) fs::remove(folder / name, ignored);
+    throw;
+  }
 }
 
 }  // namespace dspk

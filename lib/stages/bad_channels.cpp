@@ -131,7 +131,7 @@ std::map<int, double> stand_ins(const std::vector<Site>& sites, int channel,
                                 const std::vector<bool>& is_bad) {
   constexpr double kLeastShare = 0.005;
   std::map<int, double> weights;
-  if (!sites[channel].position_um && !sites[channel].group) return weights;
+  if (!sites[channel].is_placed()) return weights;
   double sum = 0;
   std::optional<double> nearest;
   for (const int other : nearest_first(sites, channel)) {

@@ -44,11 +44,11 @@ Neighbours Chain::neighbours(const Stream& in, std::optional<double> radius_um) 
   if (radius_um && !site.position_um && in.size() > 1) {
     if (site.group) {
       warnings.note(
-          "step {}: with no positions_um, radius_um is skipped, and a group's channels are neighbours", step);
+          "with no positions_um, every radius_um is skipped, and a group's channels are neighbours");
     } else {
       warnings.add(
-          "step {}: with no positions_um or groups, radius_um is skipped, and each channel stands alone",
-          step);
+          "with no positions_um or groups, each channel stands alone, so a spike counts on every channel "
+          "that sees it; give input.probe, input.positions_um or input.group_size");
     }
   }
   return neighbours_within(in.sites(), radius_um);
@@ -58,9 +58,7 @@ std::optional<int> Chain::channel_of(int column, const Place& place) const {
   const Stream& in = stream();
   if (column >= in.file_columns)
     place.fail("channel {} is out of range; the file's columns are 0 to {}", column, in.file_columns - 1);
-  for (int channel = 0; channel < in.size(); ++channel) {
-    if (in.channels[channel].column == column) return channel;
-  }
+  if (const int channel = in.channel_of_column()[column]; channel >= 0) return channel;
   if (!in.was_dropped(column))
     place.fail("channel {} holds no signal, or an earlier gather left it out", column);
   return std::nullopt;

@@ -28,8 +28,8 @@ int many_channels(const Stream& stream, double share) {
   constexpr int kUnknownReach = 10;
   constexpr int kLargeProbe = 24;
   const Site& site = stream.channels[0].site;
-  const int reach = site.position_um || site.group ? widest(neighbours_within(stream.sites(), kSpikeRadiusUm))
-                                                   : kUnknownReach;
+  const int reach =
+      site.is_placed() ? widest(neighbours_within(stream.sites(), kSpikeRadiusUm)) : kUnknownReach;
   const bool outreaches_spikes = stream.size() >= (reach < stream.size() ? kLargeProbe / 2 : kLargeProbe);
   const int beyond_spikes = std::min(2 * reach + 1, outreaches_spikes ? stream.size() * 9 / 10 : INT_MAX);
   return std::max(beyond_spikes, static_cast<int>(std::ceil(share * stream.size())));

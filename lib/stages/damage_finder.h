@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "io/recording.h"
 #include "stages/stage.h"
 

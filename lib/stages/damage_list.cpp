@@ -13,7 +13,7 @@ class DamageList : public Writer {
   std::optional<int64_t> damage_reach() const override { return 1; }
 
   void open(ResultFolder& folder, int64_t /*samples*/) override {
-    tape_ = add_tape(folder, "blanked.npy", array_of(kInt64, {2}));
+    tape_ = add_tape(folder, kBlanked, array_of(kInt64, {2}));
   }
   void prepare(Device& /*device*/, Fit& /*fit*/) override {}
 

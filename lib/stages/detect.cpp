@@ -90,7 +90,7 @@ void add(Settings& settings, Chain& chain) {
   const int source = chain.line.microvolts;
   const Stream& microvolts = chain.stream(source);
   chain.line.spikes = chain.attach(find_troughs(microvolts, stream, rule), "troughs", source, peaks);
-  chain.attach(list_spikes(microvolts, stream, rule.threshold), "list", source, chain.line.spikes);
+  chain.attach(list_spikes(microvolts, stream, rule), "list", source, chain.line.spikes);
   chain.attach(keep_examples(microvolts, stream, radius_um, templates), "examples", source,
                chain.line.spikes);
   chain.shown = source;

@@ -4,7 +4,7 @@
 
 namespace dspk {
 
-/// What a stage sees beyond the ends of its input. The order is that of cl/extend.cl.
+/// What a stage sees beyond the ends of its input. The order is that of cl/window.cl.
 enum class Edge { zeros, odd, reflect, nearest };
 NLOHMANN_JSON_SERIALIZE_ENUM(Edge, {{Edge::zeros, "zeros"},
                                     {Edge::odd, "odd"},

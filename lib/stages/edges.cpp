@@ -29,6 +29,7 @@ class Edges : public Writer {
   }
   void open(ResultFolder& folder, int64_t /*samples*/) override {
     folder.claim("edges.npy");
+    if (writes_text_) folder.check_can_be_folder("edges");
     tape_ = add_tape(folder, kLevelsTape, array_of(kInt64, {4}));
   }
   void describe(Json& run) const override { run["pending"]["edges_as_text"] = writes_text_; }

@@ -17,16 +17,15 @@ constexpr size_t kBatch = 1024;
 Neighbours channels_to_cut(const Stream& stream, double radius_um) {
   const std::vector<Site> sites = stream.sites();
   Neighbours neighbours = neighbours_within(sites, radius_um);
-  Neighbours by_column(stream.file_columns);
+
   for (int c = 0; c < stream.size(); ++c) {
     if (neighbours[c].size() > kMostChannels) {
       neighbours[c] = nearest_first(sites, c, kMostChannels - 1);
       neighbours[c].push_back(c);
       std::sort(neighbours[c].begin(), neighbours[c].end());
     }
-    by_column[stream.channels[c].column] = neighbours[c];
   }
-  return by_column;
+  return stream.by_column(neighbours);
 }
 
 class Examples : public Writer {
@@ -51,7 +50,7 @@ class Examples : public Writer {
     examples_ = add_tape(folder, kExamplesTape, array_of(kFloat32, {samples_, reach_}));
     clusters_ = add_tape(folder, kExampleClustersTape, array_of(kInt32, {2}));
     if (!fit_) return;
-    units_ = add_tape(folder, "spike_templates.npy", array_of(kInt32));
+    units_ = add_tape(folder, kSpikeTemplates, array_of(kInt32));
     folder.claim("templates.npy");
     folder.claim("template_channels.npy");
   }

@@ -99,7 +99,9 @@ std::optional<double> frequency(const Settings& settings, const std::string& key
     const bool is_resampled = rate != chain.stream(0).rate_hz;
     settings.unsuited(key).fail("{} is not below Nyquist ({:.6g} Hz{}); lower it{}", *hz, rate / 2,
                                 is_resampled ? " at this point of the chain" : "",
-                                is_resampled ? ", or filter before the rate changes" : "");
+                                is_resampled
+                                    ? ", or filter before the rate changes"
+                                    : ", or check input.sample_rate_hz and that this is the right stream");
   }
   return *hz / rate;
 }

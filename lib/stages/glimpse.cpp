@@ -1,6 +1,6 @@
 #include "stages/glimpse.h"
 
-#include "results/pending.h"
+#include "results/files.h"
 #include "stages/writer.h"
 
 namespace dspk {
@@ -60,6 +60,14 @@ Glimpse* attach(Chain& chain, const std::string& name, int input) {
   return attached;
 }
 
+Range longest_without_gap(const Stream& input, const RecordingInfo& recording) {
+  Range longest;
+  for (const Range stretch : without(Range{0, input.samples}.shifted(input.clock.first), recording.gaps)) {
+    if (stretch.size() > longest.size()) longest = stretch.shifted(-input.clock.first);
+  }
+  return longest;
+}
+
 }  // namespace
 
 void with_glimpses(Chain& chain, const std::function<void()>& add_steps) {
@@ -84,7 +92,9 @@ void with_glimpses(Chain& chain, const std::function<void()>& add_steps) {
   const Stream& input = raw->stream();
   const int64_t samples =
       std::max<int64_t>(2, std::llround(std::min(rows / stream.rate_hz, 1.0) * input.rate_hz));
-  const Range range = Range{0, samples}.shifted(std::max<int64_t>(0, (input.samples - samples) / 2));
+  const Range stretch = longest_without_gap(input, chain.recording);
+  const Range range =
+      Range{0, samples}.shifted(stretch.begin + std::max<int64_t>(0, (stretch.size() - samples) / 2));
   raw->choose(range, columns);
   cleaned->choose(chain.share(chain.shown, range), columns);
 }

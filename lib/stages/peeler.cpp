@@ -42,7 +42,7 @@ Peeler::Peeler(const Stream& stream, PeakRule rule)
       together_(std::clamp(stream.samples_in(0.1), 1, overlap_)) {
   for (const Site& site : stream.sites()) {
     const auto [x, y] = site.position_um.value_or(std::array{0.0, 0.0});
-    const bool stands_alone = !site.position_um && !site.group;
+    const bool stands_alone = !site.is_placed();
     places_.push_back({static_cast<float>(x), static_cast<float>(y),
                        stands_alone ? static_cast<int>(places_.size()) : site.group.value_or(0)});
   }

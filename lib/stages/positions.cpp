@@ -36,7 +36,7 @@ class Positions : public Writer {
   Range needs(Range out) const override { return {out.begin - before_, out.end - before_ + samples_}; }
 
   void open(ResultFolder& folder, int64_t /*samples*/) override {
-    tape_ = add_tape(folder, "spike_positions.npy", array_of(kFloat32, {2}));
+    tape_ = add_tape(folder, kSpikePositions, array_of(kFloat32, {2}));
   }
 
   void prepare(Device& device, Fit& fit) override {

@@ -91,7 +91,7 @@ bool cancels_spikes(const std::vector<Site>& sites, int channel, const std::vect
   constexpr double kSpikeRadiusUm = 50;
   const Site& site = sites[channel];
   if (pool.size() >= kSafePool) return false;
-  if (!site.position_um && !site.group) return true;
+  if (!site.is_placed()) return true;
   return 5 * std::count_if(pool.begin(), pool.end(),
                            [&](int other) { return is_within(site, sites[other], kSpikeRadiusUm); }) >
          std::ssize(pool);

@@ -44,7 +44,7 @@ Stream resampled(Stream stream, Ratio ratio, int64_t phase, const Settings& sett
     return value * static_cast<double>(ratio.up) / static_cast<double>(ratio.down);
   };
   const std::optional<Clock> clock = stream.clock.resampled(ratio, phase);
-  if (!clock || scaled(stream.rate_hz) > 1e7 || scaled(stream.rate_hz) < 1e-3) {
+  if (!clock || scaled(stream.rate_hz) > kMaxRateHz || scaled(stream.rate_hz) < kMinRateHz) {
     settings.unsuited("op").fail(
         "the chain's rate changes together are too large or too fine; use fewer or simpler ones");
   }

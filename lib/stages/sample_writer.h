@@ -23,9 +23,8 @@ class SampleWriter : public Writer {
   const std::string& file() const { return file_; }
   const Storage& storage() const { return storage_; }
   Packer& packer() { return *packer_; }
-  void prepare_packer(Device& device, int vector_width) {
-    packer_ = std::make_unique<Packer>(device, storage_, vector_width);
-  }
+  /// Fails if a gain that was guessed does not suit the signal.
+  void prepare_packer(Device& device, Fit& fit, int vector_width);
 
  private:
   void before_flush() final {

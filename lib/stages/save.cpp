@@ -1,20 +1,9 @@
-
-
 #include "base/text.h"
-#include "stages/excerpts.h"
 #include "stages/sample_writer.h"
 #include "stages/steps.h"
 
 namespace dspk {
 namespace {
-
-float largest_value(const Excerpts& excerpts) {
-  float largest = 0;
-  for (const std::vector<float>& channel : excerpts.channels) {
-    for (const float value : channel) largest = std::max(largest, std::abs(value));
-  }
-  return largest;
-}
 
 class Save : public SampleWriter {
  public:
@@ -44,10 +33,7 @@ class Save : public SampleWriter {
   }
 
   void prepare(Device& device, Fit& fit) override {
-    if (storage().is_guessed)
-      check_scale(
-          fit.learned("largest_uv", [&] { return largest_value(take_excerpts(device, fit, stream())); }));
-    prepare_packer(device, shape(device.tuning()).vector_width);
+    prepare_packer(device, fit, shape(device.tuning()).vector_width);
   }
 
   void describe(Json& run) const override {
@@ -69,14 +55,6 @@ class Save : public SampleWriter {
 
  private:
   int64_t frame_bytes() const { return int64_t{stream().size()} * storage().dtype.bytes; }
-
-  void check_scale(float largest) const {
-    if (largest == 0 || largest >= 4 * storage().gain_uv) return;
-    throw Error(Blame::recording,
-                "{} would be rounded to almost nothing, since the signal reaches only about {:.2g} µV. "
-                "If the input is in other units, give input.gain_uv; else give save a gain_uv",
-                file(), largest);
-  }
 
   Json sidecar() const {
     Json keys = {{"dtype", storage().dtype.name},

@@ -1,22 +1,28 @@
 #include "stages/spike_list.h"
 
+#include "base/text.h"
+#include "stages/writer.h"
+
 namespace dspk {
 namespace {
 
 class SpikeList : public Writer {
  public:
-  SpikeList(const Stream& microvolts, const Stream& detected, double threshold)
-      : Writer(microvolts), searched_columns_(detected.columns()), threshold_(threshold) {}
+  SpikeList(const Stream& microvolts, const Stream& detected, const PeakRule& rule)
+      : Writer(microvolts),
+        searched_columns_(detected.columns()),
+        threshold_(rule.threshold),
+        sign_(rule.sign) {}
 
   std::string summary() const override {
     return "writes spike_times, _channels, _scores and _amplitudes.npy";
   }
 
   void open(ResultFolder& folder, int64_t /*samples*/) override {
-    times_ = add_tape(folder, "spike_times.npy", array_of(kInt64));
-    channels_ = add_tape(folder, "spike_channels.npy", array_of(kInt32));
-    scores_ = add_tape(folder, "spike_scores.npy", array_of(kFloat32));
-    amplitudes_ = add_tape(folder, "spike_amplitudes.npy", array_of(kFloat32));
+    times_ = add_tape(folder, kSpikeTimes, array_of(kInt64));
+    channels_ = add_tape(folder, kSpikeChannels, array_of(kInt32));
+    scores_ = add_tape(folder, kSpikeScores, array_of(kFloat32));
+    amplitudes_ = add_tape(folder, kSpikeAmplitudes, array_of(kFloat32));
   }
 
   void prepare(Device& /*device*/, Fit& fit) override { noise_uv_ = fit.noise(); }
@@ -25,8 +31,9 @@ class SpikeList : public Writer {
     const std::vector<int> channel_of = stream().channel_of_column();
     Json& by_column = run["noise_uv"] = Json::array_t(stream().file_columns);
     for (const int column : searched_columns_)
-      by_column[column] = std::stod(fmt::format("{:.5g}", noise_uv_[channel_of[column]]));
+      by_column[column] = with_digits(noise_uv_[channel_of[column]], 5);
     run["pending"]["threshold"] = threshold_;
+    run["pending"]["sign"] = static_cast<int>(sign_);
   }
 
   void run(Device& /*device*/, const Work& work) override {
@@ -42,6 +49,7 @@ class SpikeList : public Writer {
  private:
   std::vector<int> searched_columns_;
   double threshold_;
+  Sign sign_;
   std::vector<float> noise_uv_;
   Tape* times_ = nullptr;
   Tape* channels_ = nullptr;
@@ -51,8 +59,8 @@ class SpikeList : public Writer {
 
 }  // namespace
 
-std::unique_ptr<Stage> list_spikes(const Stream& microvolts, const Stream& detected, double threshold) {
-  return std::make_unique<SpikeList>(microvolts, detected, threshold);
+std::unique_ptr<Stage> list_spikes(const Stream& microvolts, const Stream& detected, const PeakRule& rule) {
+  return std::make_unique<SpikeList>(microvolts, detected, rule);
 }
 
 }  // namespace dspk

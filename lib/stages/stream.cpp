@@ -51,6 +51,13 @@ std::vector<std::vector<int>> Stream::as_columns(std::vector<std::vector<int>> l
   return lists;
 }
 
+std::vector<std::vector<int>> Stream::by_column(const std::vector<std::vector<int>>& lists) const {
+  std::vector<std::vector<int>> result;
+  for (const int channel : channel_of_column())
+    result.push_back(channel < 0 ? std::vector<int>() : lists[channel]);
+  return result;
+}
+
 std::vector<int> Stream::channel_of_column() const {
   std::vector<int> result(file_columns, -1);
   for (int channel = size() - 1; channel >= 0; --channel) result[channels[channel].column] = channel;

@@ -56,6 +56,8 @@ struct Stream {
   bool was_dropped(int column) const { return std::count(dropped.begin(), dropped.end(), column) > 0; }
   std::vector<Site> sites() const;
   std::vector<int> columns() const;
+  /// For each column of the file, the list of its first channel here, or an empty one.
+  std::vector<std::vector<int>> by_column(const std::vector<std::vector<int>>& lists) const;
   /// The same lists, with each channel named by its column.
   std::vector<std::vector<int>> as_columns(std::vector<std::vector<int>> lists) const;
   /// For each column of the file, its first channel here, or -1.

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/parallel.h"
+#include "base/quantile.h"
 #include "dsp/clusters.h"
 #include "dsp/excerpts.h"
 #include "stages/collector.h"

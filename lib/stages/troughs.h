@@ -7,8 +7,8 @@
 
 namespace dspk {
 
-/// The last stage of `detect`. Moves each peak found in `detected` under `rule` onto its trough in
-/// `microvolts`, reads its amplitude there, and writes the spike files.
+/// Moves each peak found in `detected` under `rule` onto its trough in `microvolts`, and reads its amplitude
+/// there.
 std::unique_ptr<Stage> find_troughs(const Stream& microvolts, const Stream& detected, const PeakRule& rule);
 
 }  // namespace dspk

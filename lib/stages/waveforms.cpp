@@ -12,7 +12,7 @@ class Waveforms : public SampleWriter {
  public:
   /// `by_column` lists the channels to cut for a spike on each column of the file.
   Waveforms(Stream stream, Neighbours by_column, int before, int samples, const Storage& storage)
-      : SampleWriter(std::move(stream), "waveforms.npy", storage),
+      : SampleWriter(std::move(stream), kWaveforms, storage),
         by_column_(std::move(by_column)),
         reach_(widest(by_column_)),
         before_(before),
@@ -35,9 +35,9 @@ class Waveforms : public SampleWriter {
                  npy_bytes({kInt32, {reach_}}, padded(stream().as_columns(by_column_), reach_, -1)));
   }
 
-  void prepare(Device& device, Fit& /*fit*/) override {
+  void prepare(Device& device, Fit& fit) override {
     cutter_ = std::make_unique<Cutter>(device, by_column_);
-    if (storage().dtype.is_integer()) prepare_packer(device, device.tuning().vector_width);
+    if (storage().dtype.is_integer()) prepare_packer(device, fit, device.tuning().vector_width);
   }
 
   void run(Device& device, const Work& work) override {
@@ -92,11 +92,7 @@ void add(Settings& settings, Chain& chain) {
                             column);
     }
   }
-  const Neighbours neighbours = chain.neighbours(stream, settings.get<double>("radius_um"));
-  Neighbours by_column(stream.file_columns);
-  for (int column = 0; column < stream.file_columns; ++column) {
-    if (channel_of[column] >= 0) by_column[column] = neighbours[channel_of[column]];
-  }
+  Neighbours by_column = stream.by_column(chain.neighbours(stream, settings.get<double>("radius_um")));
 
   const int before = stream.samples_in(settings.get<double>("before_ms"));
   const int samples = before + std::max(1, stream.samples_in(settings.get<double>("after_ms")));

@@ -1,5 +1,5 @@
 // The stages that write results. They keep nothing from one range to the next but what is on their tapes, so
-// a run can begin at any sample. What needs all of a recording is left to results/conclude.h.
+// a run can begin at any sample. What needs all of a recording is left to conclusion/conclude.h.
 #pragma once
 
 #include "ocl/staging.h"
@@ -23,7 +23,7 @@ class Writer : public Sink {
     before_flush();
     for (Tape* tape : tapes_) {
       tape->flush();
-      bytes[tape->name()] = tape->bytes();
+      bytes[tape->name()] = tape->file_bytes();
     }
   }
 

@@ -4,12 +4,15 @@ import argparse
 import shutil
 from pathlib import Path
 
+from batches import batches
 from formats import formats
 from jobs import accuracy, breadth, chains, lengths, peers
 from steps import stages, steps
 from timing import Bench
 
-TABLES = {table.__name__: table for table in (peers, chains, lengths, breadth, formats, steps, stages, accuracy)}
+TABLES = {
+    table.__name__: table for table in (peers, chains, lengths, batches, breadth, formats, steps, stages, accuracy)
+}
 
 
 def main() -> None:

@@ -25,6 +25,17 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).
 """
 
 
+def measure(command: list[str], environment: dict[str, str]) -> tuple[float, float]:
+    """Its seconds, and its peak memory in MB."""
+    done = subprocess.run(
+        [sys.executable, "-IS", "-c", MEASURE, *command], env=os.environ | environment, capture_output=True, text=True
+    )
+    if done.returncode != 0:
+        sys.exit(done.stderr)
+    seconds, peak_kb = done.stdout.split()[-2:]
+    return float(seconds), int(peak_kb) / 1000
+
+
 def detect(method: str, **keys: float) -> Step:
     """Without positions, which the peers' jobs do not find either."""
     return {"op": "detect", "method": method, "positions": False} | keys
@@ -86,16 +97,8 @@ class Bench:
         if self.pipes:
             command = ["sh", "-c", 'cat "$0" | "$@"', str(recording), *command]
         shutil.rmtree(self.result, ignore_errors=True)
-        measured = subprocess.run(
-            [sys.executable, "-IS", "-c", MEASURE, *command],
-            env=os.environ | ({"XDG_CACHE_HOME": str(cache)} if cache else {}),
-            capture_output=True,
-            text=True,
-        )
-        if measured.returncode != 0:
-            sys.exit(measured.stderr)
-        seconds, peak_kb = measured.stdout.split()[-2:]
-        return Result(float(seconds), int(peak_kb) / 1000, json.loads((self.result / "run.json").read_text()))
+        seconds, peak_mb = measure(command, {"XDG_CACHE_HOME": str(cache)} if cache else {})
+        return Result(seconds, peak_mb, json.loads((self.result / "run.json").read_text()))
 
     def median(self, chain: str | list[Step], recording: Path, *options: str) -> Result:
         """After a short run that compiles the kernels."""

@@ -86,6 +86,8 @@ def test_the_sync_preset_reads_every_stream_of_a_gate(cli):
     found = results("sync")
     assert list(found) == ["imec0.ap", "imec0.lf", "nidq"]
     assert np.load(found["nidq"] + "/edges.npy").tolist() == changes({1: analog > 0, 2: words()})
+    cli("run", "sync", "gate/run_g0_t0.nidq.bin", "-o", "regained", "--set", "input.gain_uv=1")
+    assert np.array_equal(np.load(cli.folder / "regained/edges.npy"), np.load(found["nidq"] + "/edges.npy"))
     assert list(results("lfp")) == ["imec0.lf"]
     assert "AP band" in cli("run", "lfp", "gate/run_g0_t0.imec0.ap.bin", "-o", "ap").stderr
 

@@ -96,3 +96,9 @@ def test_memory_is_level_over_tens_of_millions_of_spikes(cli):
         assert json.loads(done.stdout)["spikes"] == blocks * 250000
         peaks_kib.append(int(done.stderr.split()[-1]))
     assert peaks_kib[2] < peaks_kib[1] + 20000
+
+
+def test_waveforms_in_volts_are_not_rounded_to_zeros(cli):
+    volts = np.random.default_rng(1).normal(0, 1e-5, (30000, 4)).astype("float32")
+    cli.prepare(volts, [{"op": "detect", "method": "threshold"}, {"op": "waveforms", "dtype": "int16"}])
+    assert "waveforms.npy would be rounded to almost nothing" in cli.refusal("run", "config.json", code=1)

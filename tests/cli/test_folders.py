@@ -192,3 +192,19 @@ def test_each_file_may_have_its_own_uuid(cli):
     for number, path in enumerate(list((cli.folder / "ibl").iterdir())):
         path.rename(path.with_suffix(f".{number:08}-1234-abcd-1234-0123456789ab{path.suffix}"))
     assert np.allclose(cli.microvolts("ibl"), GAIN_UV * COUNTS)
+
+
+def test_a_sorters_arrays_are_no_recordings_whatever_their_names(cli):
+    cli.prepare(np.zeros((100, 4), "int16"), [{"op": "save"}])
+    for name in ("amplitudes.npy", "whitening_mat.npy"):
+        np.save(cli.folder / name, np.zeros((100, 4), "int16"))
+    assert json.loads(cli("run", "config.json", ".").stdout)["recording"].endswith("rec.bin")
+
+
+def test_one_files_sidecar_cannot_cut_a_joined_recording_short(cli):
+    keys = {"dtype": "int16", "channels": 4, "sample_rate_hz": 100}
+    for name, more in (("a", {"end_s": 0.5}), ("b", {})):
+        np.zeros((100, 4), "int16").tofile(cli.folder / f"{name}.bin")
+        (cli.folder / f"{name}.json").write_text(json.dumps(keys | more))
+    (cli.folder / "config.json").write_text('{"input": {"files": ["a.bin", "b.bin"]}, "chain": [{"op": "save"}]}')
+    assert "a.bin: its sidecar has end_s" in cli.refusal("run", "config.json", code=1)

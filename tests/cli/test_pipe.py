@@ -153,7 +153,7 @@ def test_piped_traces_are_never_skipped_split_or_shared(cli):
 
 @pytest.mark.parametrize("handling", [signal.SIG_DFL, signal.SIG_IGN])
 def test_a_closed_pipe_ends_the_run_quietly(cli, handling):
-    cli.prepare(random_counts(1_000_000, 4), [{"op": "save", "name": "-"}])
+    cli.prepare(random_counts(1_000_000, 4) // 4, [{"op": "save", "name": "-"}])
     with subprocess.Popen(
         cli.command("run", "config.json", "-q", "--chunk-s", 0.5),
         cwd=cli.folder,

@@ -48,7 +48,7 @@ def spiking(channels, seconds, firing, every=600):
 
 
 def page_of(cli, signal, chain, **keys):
-    cli.prepare(signal, chain, **keys)
+    cli.prepare(signal, chain, **{"gain_uv": 0.5} | keys)
     cli("run", "config.json", "--force")
     return Page(cli.folder / "out")
 
@@ -56,7 +56,7 @@ def page_of(cli, signal, chain, **keys):
 def test_a_good_run_says_so_and_shows_every_spike(simulated):
     count = json.loads(simulated("run", "config.json").stdout)["spikes"]
     page = Page(simulated.folder / "rec.dspk")
-    assert page.said("p", "headline") == [f"{count} spikes in 1 s on 32 channels at 30000 Hz"]
+    assert page.said("p", "headline") == [f"{count} spikes in 1 s on 32 channels, recorded at 30000 Hz"]
     sections = ["Channels", "Drift", "Rate", "Signal", "Mean waveforms", "Scores", "Settings and timings"]
     assert page.said("h2") == ["Nothing looks wrong", *sections]
     assert sum(keys["d"].count("M") for keys in page.styled("dots")) == count
@@ -113,7 +113,7 @@ def test_names_from_files_stay_text(cli):
 
 def test_the_most_channels_and_many_spikes_stay_within_the_size(cli):
     x = np.tile(spiking(64, 1, firing=range(64), every=100)[:4000], (1, 64))
-    keys = {"positions_um": [[100 * (c % 64), 100 * (c // 64)] for c in range(4096)], "gain_uv": [1] * 4096}
+    keys = {"positions_um": [[100 * (c % 64), 100 * (c // 64)] for c in range(4096)]}
     page = page_of(cli, x, [THRESHOLD], **keys)
     assert "60,000 of the spikes" in page.source
 

@@ -22,7 +22,7 @@ class BlockRecording : public Recording {
   void rest() const override;
   int64_t cache_bytes() const override { return static_cast<int64_t>(ahead_ + kBehind + 1) * largest_bytes_; }
 
-  /// No block may be larger, decoded.
+  /// The most that a reader should give as one block, decoded.
   static constexpr int64_t kMaxBlockBytes = int64_t{1} << 30;
 
  private:

@@ -38,12 +38,12 @@ void check_metadata(const RecordingInfo& info) {
   if (info.columns.empty() || info.columns.size() > kMaxChannels) {
     place.fail("has {} channels; expected 1 to the limit of {}", info.columns.size(), kMaxChannels);
   }
-  if (!(info.sample_rate_hz >= 1e-3 && info.sample_rate_hz <= 1e7))
+  if (!(info.sample_rate_hz >= kMinRateHz && info.sample_rate_hz <= kMaxRateHz))
     place.fail("has a sample rate of {} Hz", info.sample_rate_hz);
   for (const Column& column : info.columns) {
     const double gain = std::abs(column.gain_uv);
-    if (!(gain >= 1e-12 && gain <= 1e7 && std::abs(column.offset_uv) <= 1e15 &&
-          std::abs(column.sample_shift) <= 64)) {
+    if (!(gain >= kMinGainUv && gain <= kMaxGainUv && std::abs(column.offset_uv) <= kMaxOffsetUv &&
+          std::abs(column.sample_shift) <= kMaxSampleShift)) {
       place.fail("gives channel {} a gain of {} µV, an offset of {} µV and a delay of {} samples",
                  &column - info.columns.data(), column.gain_uv, column.offset_uv, column.sample_shift);
     }

@@ -59,9 +59,9 @@ Json read_header(const Place& place) {
   const Json counts = type::list(type::integer(0, int64_t{1} << 50), 2, 10'000'000);
   return checked(read_json(place),
                  type::with_others({required("algorithm", type::choice({"zlib"}), ""),
-                                    required("dtype", input_schema()["properties"]["dtype"], ""),
+                                    required("dtype", dtype_schema(), ""),
                                     required("n_channels", type::integer(1, kMaxChannels), ""),
-                                    required("sample_rate", type::number(1e-3, 1e7), ""),
+                                    required("sample_rate", type::number(kMinRateHz, kMaxRateHz), ""),
                                     required("chunk_bounds", counts, ""),
                                     required("chunk_offsets", counts, ""),
                                     required("do_time_diff", type::boolean(), ""),
@@ -96,8 +96,6 @@ std::unique_ptr<Recording> open_mtscomp(const Opening& opening,
   if (!header_path) file_place(opening.path).fail("a .cbin needs the .ch of the same name beside it");
   const Place place = file_place(*header_path);
   Json header = read_header(place);
-  const Settings settings(header, place);
-  if (!settings.has("dtype")) settings.wrong("dtype").fail("is null");
 
   RecordingInfo info =
       described.value_or(RecordingInfo{.sample_rate_hz = header["sample_rate"],

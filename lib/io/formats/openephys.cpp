@@ -33,7 +33,7 @@ const Json& stream_schema() {
                                                  {"history", type::any_text(), "", ""},
                                                  {"type", id}});
   static const Json schema =
-      type::with_others({required("sample_rate", type::number(1e-3, 1e7), ""),
+      type::with_others({required("sample_rate", type::number(kMinRateHz, kMaxRateHz), ""),
                          required("num_channels", type::integer(1, kMaxChannels), ""),
                          required("channels", type::list(channel, 1, kMaxChannels), ""),
                          {"source_processor_name", type::any_text(), "", ""},

@@ -82,14 +82,8 @@ void Pipe::reach_end() const {
   const int64_t frame = info().frame_bytes();
   if (position_ <= 0) fail("it ended before its first sample");
   const int64_t frames = position_ / frame;
-  if (position_ % frame != 0) {
-    fail(
-        "its {} bytes are not a whole number of {}-byte frames ({} channels of {}). Either the channel count "
-        "is wrong (is there a sync column?), or it was cut off; if so, --set input.end_s={} reads its whole "
-        "frames",
-        position_, frame, info().columns.size(), info().dtype.name,
-        static_cast<double>(frames) / info().sample_rate_hz);
-  }
+  if (position_ % frame != 0)
+    fail_on_broken_frame({"standard input", Blame::recording}, info(), position_, false);
   samples_ = frames;
 }
 

@@ -21,21 +21,11 @@ int64_t count_frames(const RecordingInfo& info, int64_t header_bytes, bool may_b
   const int64_t frames = bytes / info.frame_bytes();
   const int64_t rest = bytes % info.frame_bytes();
   if (rest == 0) return frames;
-  // Without its end, a channel-major file does not show where its columns start.
-  const bool recoverable = info.layout == Layout::time_major && frames > 0;
-  if (may_be_cut_off && recoverable) {
+  if (may_be_cut_off && has_whole_frames(info, bytes)) {
     warnings.add("the last {} bytes of {} are not a whole frame, and are not read", rest, place.file);
     return frames;
   }
-  place.fail(
-      "its {} bytes{} are not a whole number of {}-byte frames ({} channels of {}); {} bytes are left over. "
-      "Either "
-      "the channel count is wrong (is there a sync column?), or the file was cut off{}",
-      bytes, header_bytes > 0 ? " after the header" : "", info.frame_bytes(), info.columns.size(),
-      info.dtype.name, rest,
-      recoverable ? fmt::format("; if so, --set input.end_s={} reads its whole frames",
-                                static_cast<double>(frames) / info.sample_rate_hz)
-                  : "");
+  fail_on_broken_frame(place, info, bytes, header_bytes > 0);
 }
 
 std::unique_ptr<Recording> open(const Opening& opening) {
@@ -54,9 +44,11 @@ std::unique_ptr<Recording> open(const Opening& opening) {
     place.fail(
         "no metadata of a known format lies beside it, and nothing gives its {}. Describe a raw file in the "
         "config's "
-        "\"input\", in a sidecar {}, or with --set input.{}=...",
+        "\"input\", in a sidecar {}, or with --set input.{}=...; for µV, give its gain_uv too",
         fmt::join(missing, ", "), opening.path.stem().string() + ".json", missing[0]);
   }
+  if (!input.has("gain_uv") && dtype_named(input.get<std::string>("dtype")).is_integer())
+    opening.warnings.note("nothing gives input.gain_uv, so what is called µV is in stored counts");
   input.resolve("gain_uv", Json(1));
   input.resolve("offset_uv", Json(0));
   const auto header_bytes = input.resolve<int64_t>("header_bytes", 0);
@@ -83,7 +75,7 @@ bool looks_raw(const fs::path& file) {
 }  // namespace
 
 const Format& raw_format() {
-  static const Format format{.claims = looks_raw, .leads = looks_raw, .open = open, .has_sidecar = true};
+  static const Format format{.leads = looks_raw, .open = open, .has_sidecar = true};
   return format;
 }
 

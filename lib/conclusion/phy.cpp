@@ -1,4 +1,4 @@
-#include "results/phy.h"
+#include "conclusion/phy.h"
 
 #include <fstream>
 
@@ -85,7 +85,7 @@ std::vector<float> similarities(const SpikeClusters& clusters, const std::vector
 
 void write_templates(ResultFolder& folder, const SpikeClusters& clusters,
                      const std::vector<SpikeCluster>& listed, const std::vector<int>& channel_of) {
-  // Phy expects the trough in the middle.
+  // Phy expects the trough in the middle, so the first sample is repeated.
   const int64_t samples = 2 * int64_t{clusters.samples - clusters.trough};
   const int64_t reach = std::max(clusters.reach, kLeastLength);
   const int64_t lead = samples / 2 - clusters.trough;
@@ -94,8 +94,9 @@ void write_templates(ResultFolder& folder, const SpikeClusters& clusters,
   for (int64_t i = 0; i < std::ssize(listed); ++i) {
     for (int64_t k = 0; k < std::ssize(listed[i].columns); ++k) {
       channels[i * reach + k] = channel_of[listed[i].columns[k]];
-      for (int64_t t = 0; t < clusters.samples; ++t)
-        means[(i * samples + lead + t) * reach + k] = listed[i].mean[t * clusters.reach + k];
+      for (int64_t t = 0; t < samples; ++t)
+        means[(i * samples + t) * reach + k] =
+            listed[i].mean[std::max<int64_t>(0, t - lead) * clusters.reach + k];
     }
   }
   folder.write("phy/templates.npy", npy_bytes({kFloat32, {samples, reach}}, means));
@@ -112,6 +113,11 @@ bool have_same_bytes(const fs::path& a, const fs::path& b) {
 }
 
 }  // namespace
+
+void claim_phy(ResultFolder& folder) {
+  // What Kilosort or anything else makes for Phy has these.
+  for (const char* name : {"phy/params.py", "phy/spike_times.npy"}) folder.claim(name);
+}
 
 void write_phy(ResultFolder& folder, const Json& run, const SpikeClusters& clusters, Warnings& warnings) {
   const int64_t spikes = run["spikes"];
@@ -132,8 +138,8 @@ void write_phy(ResultFolder& folder, const Json& run, const SpikeClusters& clust
   Tape& units = folder.add_tape("phy/spike_templates.npy", array_of(kInt32));
   Tape& editable = folder.add_tape("phy/spike_clusters.npy", array_of(kInt32));
   Tape& amplitudes = folder.add_tape("phy/amplitudes.npy", array_of(kFloat32));
-  TapeRows<int64_t> own_times(*folder.tape("spike_times.npy"));
-  TapeRows<float> own_amplitudes(*folder.tape("spike_amplitudes.npy"));
+  TapeRows<int64_t> own_times(folder.needed_tape(kSpikeTimes));
+  TapeRows<float> own_amplitudes(folder.needed_tape(kSpikeAmplitudes));
   ClusterOfSpike cluster(folder, clusters.templates);
   for (int64_t i = 0; i < spikes; ++i) {
     times.append_one(own_times[i][0]);
@@ -149,7 +155,7 @@ void check_not_curated(const fs::path& folder) {
   const bool has_notes = std::any_of(fs::directory_iterator(phy), {}, [](const fs::path& file) {
     return file.extension() == ".tsv" || file.filename() == ".phy";
   });
-  if (has_notes || !have_same_bytes(phy / "spike_clusters.npy", phy / "spike_templates.npy"))
+  if (has_notes || !have_same_bytes(phy / "spike_clusters.npy", phy / kSpikeTemplates))
     file_place(phy).fail(
         "holds work done in Phy, which a new result would undo; move it, or choose another output folder");
 }

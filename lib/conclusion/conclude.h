@@ -9,8 +9,11 @@ namespace dspk {
 
 inline constexpr const char* kReport = "report.html";
 
+/// Before the work: fails if files of others are in the way of those that it will make.
+void claim_conclusion(ResultFolder& folder, const Json& run);
+
 /// Adds the last files to `folder`, and the totals and `warnings` to `run`, whose `pending` goes.
-void conclude(ResultFolder& folder, Json& run, Warnings& warnings);
+void conclude(ResultFolder& folder, Json& run, Warnings& warnings, bool makes_report = true);
 
 /// The part of that for `edges`.
 void conclude_edges(ResultFolder& folder, Json& run);

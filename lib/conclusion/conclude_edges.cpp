@@ -1,4 +1,4 @@
-#include "results/conclude.h"
+#include "conclusion/conclude.h"
 
 namespace dspk {
 namespace {
@@ -17,7 +17,7 @@ void conclude_edges(ResultFolder& folder, Json& run) {
   const bool writes_text = run["pending"]["edges_as_text"];
   const double rate_hz = run["input"]["sample_rate_hz"];
   Tape& edges = folder.add_tape("edges.npy", array_of(kInt64, {4}));
-  TapeRows<int64_t> levels(*folder.tape(kLevelsTape));
+  TapeRows<int64_t> levels(folder.needed_tape(kLevelsTape));
   std::map<std::pair<int64_t, int64_t>, Line> lines;
   for (int64_t i = 0; i < levels.size(); ++i) {
     const std::span<const int64_t> row = levels[i];

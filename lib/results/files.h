@@ -1,9 +1,18 @@
-// The tapes that writers keep only for the conclusion of a result.
+// The files that writers make, and that the conclusion of a result reads.
 #pragma once
 
 #include <string>
 
 namespace dspk {
+
+inline constexpr const char* kSpikeTimes = "spike_times.npy";
+inline constexpr const char* kSpikeChannels = "spike_channels.npy";
+inline constexpr const char* kSpikeScores = "spike_scores.npy";
+inline constexpr const char* kSpikeAmplitudes = "spike_amplitudes.npy";
+inline constexpr const char* kSpikePositions = "spike_positions.npy";
+inline constexpr const char* kSpikeTemplates = "spike_templates.npy";
+inline constexpr const char* kWaveforms = "waveforms.npy";
+inline constexpr const char* kBlanked = "blanked.npy";
 
 /// Files under this name go once a result is concluded. A part keeps them for the merge.
 inline constexpr const char* kPending = "pending/";

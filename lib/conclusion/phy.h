@@ -6,6 +6,7 @@
 
 namespace dspk {
 
+void claim_phy(ResultFolder& folder);
 void write_phy(ResultFolder& folder, const Json& run, const SpikeClusters& clusters, Warnings& warnings);
 
 /// Fails if someone has worked on the phy/ in `folder`, which a new result would replace or no longer match.

@@ -1,10 +1,10 @@
-#include "results/merge.h"
+#include "conclusion/merge.h"
 
 #include "base/text.h"
+#include "conclusion/conclude.h"
+#include "conclusion/phy.h"
 #include "io/formats/npy_header.h"
-#include "results/conclude.h"
 #include "results/identity.h"
-#include "results/phy.h"
 
 namespace dspk {
 namespace {
@@ -124,6 +124,7 @@ Outcome merge_parts(const std::vector<fs::path>& folders, const fs::path& output
     return {*finished, true};
   check_not_curated(output);
   folder.forget_checkpoint();
+  claim_conclusion(folder, run);
   join_files(parts, folder);
 
   run["config"]["output"]["dir"] = output.string();
