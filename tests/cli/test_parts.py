@@ -6,7 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
-from conftest import arrays, results
+from conftest import ROOT, arrays, results
 
 RAMP = np.arange(40_000, dtype="int16").reshape(-1, 4)
 
@@ -122,3 +122,14 @@ def test_times_are_exact_beyond_two_to_the_32_samples(cli):
         cli("run", "config.json", "--fit", "learned", *options)
         assert np.array_equal(np.load(cli.folder / folder / "spike_times.npy"), samples - tail + troughs)
         assert np.array_equal(np.load(cli.folder / folder / "waveforms.npy")[-1], end[199_000 - 15 : 199_000 + 45])
+
+
+def test_a_fit_of_format_version_1_still_opens(cli):
+    """It was learned from this simulation. Never make the file anew."""
+    cli("simulate", ".", "--channels", 8, "--seconds", 4)
+    stored = ROOT / "tests/data/format-1"
+    cli("run", "config.json", "--fit", stored)
+    out = cli.folder / "rec.dspk"
+    assert (out / "fit/fit.cbor").read_bytes() == (stored / "fit/fit.cbor").read_bytes()
+    units = np.load(out / "spike_templates.npy")
+    assert np.sum(units >= 0) == pytest.approx(len(np.load(cli.folder / "true_times.npy")), rel=0.03)
