@@ -23,10 +23,21 @@ struct RunArguments {
   RunOptions options;
 };
 
+struct MergeArguments {
+  std::vector<std::string> parts;
+  std::string output;
+  bool force = false;
+};
+
+struct InfoArguments {
+  std::vector<std::string> recordings;
+  std::vector<std::string> overrides;
+  bool as_json = false;
+};
+
 int run_command(const RunArguments& arguments);
-int merge_command(const std::vector<std::string>& parts, const std::string& output, bool force);
-int info_command(const std::vector<std::string>& recordings, const std::vector<std::string>& overrides,
-                 bool as_json);
+int merge_command(const MergeArguments& arguments);
+int info_command(const InfoArguments& arguments);
 int presets_command(const std::string& name);
 int schema_command();
 int devices_command();

@@ -104,6 +104,32 @@ CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
   return run;
 }
 
+CLI::App* add_merge(CLI::App& app, MergeArguments& arguments) {
+  CLI::App* merge = app.add_subcommand("merge", "Join the results of --part runs");
+  merge->add_option("PART", arguments.parts, "Their folders, or the one that holds them")
+      ->required()
+      ->check(not_empty());
+  merge->add_option("-o,--output", arguments.output, "The result folder")
+      ->type_name("DIR")
+      ->required()
+      ->check(not_empty());
+  merge->add_flag("--force", arguments.force, "Replace the result that is in the folder");
+  merge->footer("Example:\n  dspk-cli merge out/part-* -o out");
+  return merge;
+}
+
+CLI::App* add_info(CLI::App& app, InfoArguments& arguments) {
+  CLI::App* info = app.add_subcommand("info", "Show what is in recordings");
+  info->add_option("RECORDING", arguments.recordings, "Data or metadata files, or folders to search")
+      ->required()
+      ->check(not_empty());
+  info->footer(
+      "Examples:\n  dspk-cli info /data/mouse1/\n  dspk-cli info rec.ap.bin --json | jq '.[0].gain_uv'");
+  info->add_flag("--json", arguments.as_json, "Print a JSON array, with every column's details");
+  add_overrides(*info, arguments.overrides, "Describe a raw file that has no sidecar: input.channels=64");
+  return info;
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app("Turns raw extracellular recordings into spike times and waveforms.", "dspk-cli");
   app.set_version_flag("--version", "dspk-cli " DSPK_VERSION);
@@ -112,31 +138,10 @@ int dispatch(int argc, char** argv) {
   RunArguments run_arguments;
   CLI::App* run = add_run(app, run_arguments);
 
-  CLI::App* merge = app.add_subcommand("merge", "Join the results of --part runs");
-  std::vector<std::string> parts;
-  std::string merged;
-  bool force = false;
-  merge->add_option("PART", parts, "Their folders, or the one that holds them")
-      ->required()
-      ->check(not_empty());
-  merge->add_option("-o,--output", merged, "The result folder")
-      ->type_name("DIR")
-      ->required()
-      ->check(not_empty());
-  merge->add_flag("--force", force, "Replace the result that is in the folder");
-  merge->footer("Example:\n  dspk-cli merge out/part-* -o out");
-
-  CLI::App* info = app.add_subcommand("info", "Show what is in recordings");
-  std::vector<std::string> recordings;
-  std::vector<std::string> overrides;
-  bool as_json = false;
-  info->add_option("RECORDING", recordings, "Data or metadata files, or folders to search")
-      ->required()
-      ->check(not_empty());
-  info->footer(
-      "Examples:\n  dspk-cli info /data/mouse1/\n  dspk-cli info rec.ap.bin --json | jq '.[0].gain_uv'");
-  info->add_flag("--json", as_json, "Print a JSON array, with every column's details");
-  add_overrides(*info, overrides, "Describe a raw file that has no sidecar: input.channels=64");
+  MergeArguments merge_arguments;
+  CLI::App* merge = add_merge(app, merge_arguments);
+  InfoArguments info_arguments;
+  CLI::App* info = add_info(app, info_arguments);
 
   CLI::App* presets = app.add_subcommand("presets", "List the presets, or print one to edit");
   std::string preset;
@@ -182,8 +187,8 @@ int dispatch(int argc, char** argv) {
     throw Error(Blame::config, "{}; see --help", error.what());
   }
   if (*run) return run_command(run_arguments);
-  if (*merge) return merge_command(parts, merged, force);
-  if (*info) return info_command(recordings, overrides, as_json);
+  if (*merge) return merge_command(merge_arguments);
+  if (*info) return info_command(info_arguments);
   if (*presets) return presets_command(preset);
   if (*schema) return schema_command();
   if (*devices) return devices_command();

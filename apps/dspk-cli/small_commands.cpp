@@ -15,10 +15,11 @@
 
 namespace dspk {
 
-int merge_command(const std::vector<std::string>& parts, const std::string& output, bool force) {
+int merge_command(const MergeArguments& arguments) {
   StatusLine line(nullptr);
-  const std::filesystem::path folder = std::filesystem::absolute(output);
-  const auto [record, is_skipped] = merge_parts({parts.begin(), parts.end()}, folder, force);
+  const std::filesystem::path folder = std::filesystem::absolute(arguments.output);
+  const auto [record, is_skipped] =
+      merge_parts({arguments.parts.begin(), arguments.parts.end()}, folder, arguments.force);
   spdlog::info("{} is {}complete; the parts are no longer needed", folder.string(),
                is_skipped ? "already " : "");
   line.keys.update({{"recording", record["input"]["path"]}, {"output", folder.string()}});
@@ -27,11 +28,10 @@ int merge_command(const std::vector<std::string>& parts, const std::string& outp
   return 0;
 }
 
-int info_command(const std::vector<std::string>& recordings, const std::vector<std::string>& overrides,
-                 bool as_json) {
+int info_command(const InfoArguments& arguments) {
   const Place place{"--set"};
   Json config = {{"input", {{"band", "all"}}}};
-  for (const std::string& assignment : overrides) apply_override(config, assignment);
+  for (const std::string& assignment : arguments.overrides) apply_override(config, assignment);
   config = checked(config, type::object({required("input", input_schema(), "")}), place);
 
   int code = 0;
@@ -46,7 +46,7 @@ int info_command(const std::vector<std::string>& recordings, const std::vector<s
       code = std::max(code, static_cast<int>(failure.blame));
     }
   };
-  for (const std::string& path : recordings) {
+  for (const std::string& path : arguments.recordings) {
     config["input"]["path"] = path;
     std::vector<Json> inputs;
     reporting([&] { inputs = find_recordings(config["input"], place / "input"); });
@@ -58,8 +58,8 @@ int info_command(const std::vector<std::string>& recordings, const std::vector<s
       });
     }
   }
-  if (as_json) print_output(json_text(descriptions));
-  if (!as_json && !infos.empty()) print_output(recordings_text(infos));
+  if (arguments.as_json) print_output(json_text(descriptions));
+  if (!arguments.as_json && !infos.empty()) print_output(recordings_text(infos));
   return code;
 }
 

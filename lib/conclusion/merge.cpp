@@ -117,6 +117,7 @@ void join_files(const std::vector<FinishedPart>& parts, ResultFolder& folder) {
 Outcome merge_parts(const std::vector<fs::path>& folders, const fs::path& output, bool force) {
   const std::vector<FinishedPart> parts = all_parts(folders);
   std::vector<fs::path> inputs;
+  inputs.reserve(parts.size());
   for (const FinishedPart& part : parts) inputs.push_back(part.folder / record_name(Ending::part));
   ResultFolder folder(output, Ending::run, inputs);
   Json run = parts.front().job();

@@ -78,8 +78,10 @@ std::vector<float> similarities(const SpikeClusters& clusters, const std::vector
   }
   std::vector<float> norms(count);
   for (size_t i = 0; i < count; ++i) norms[i] = std::sqrt(products[i * count + i]);
-  for (size_t i = 0; i < products.size(); ++i)
-    products[i] /= products[i] == 0 ? 1 : norms[i / count] * norms[i % count];
+  for (size_t a = 0; a < count; ++a) {
+    for (size_t b = 0; b < count; ++b)
+      products[a * count + b] /= products[a * count + b] == 0 ? 1 : norms[a] * norms[b];
+  }
   return products;
 }
 

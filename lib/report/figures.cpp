@@ -23,7 +23,7 @@ std::vector<double> values_of(const Summary& summary, Value SpikeSummary::*membe
 /// A marker for each site that has a `value`.
 std::string site_panel(const Summary& summary, const std::string& label, bool is_first,
                        const std::function<std::optional<double>(const SiteSummary&)>& value) {
-  Axis x{INFINITY, -INFINITY, label};
+  Axis x{HUGE_VAL, -HUGE_VAL, label};
   for (const auto& site : summary.sites) {
     x.low = std::min(x.low, value(site.second).value_or(x.low));
     x.high = std::max(x.high, value(site.second).value_or(x.high));
@@ -75,7 +75,7 @@ std::vector<int> shown_clusters(const Summary& summary, const SpikeClusters& clu
 }  // namespace
 
 std::string probe_figure(const Summary& summary) {
-  const std::string sites =
+  std::string sites =
       site_panel(summary, summary.has_geometry ? "x (µm)" : "group", true,
                  [&](const SiteSummary& site) { return summary.has_geometry ? site.x : site.group; });
   if (!summary.spikes) return sites;

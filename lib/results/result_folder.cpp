@@ -98,10 +98,10 @@ void ResultFolder::write(const std::string& name, std::string content) {
   unwritten_[name] = std::move(content);
 }
 
-Tape& ResultFolder::add_tape(const std::string& name, TapeForm form) {
+Tape& ResultFolder::add_tape(const std::string& name, const TapeForm& form) {
   claim(name);
   made_.insert(name);
-  Tape& tape = tapes_.try_emplace(name, name, std::move(form)).first->second;
+  Tape& tape = tapes_.try_emplace(name, name, form).first->second;
   if (is_started_) attach(tape);
   return tape;
 }

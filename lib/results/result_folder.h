@@ -40,7 +40,7 @@ class ResultFolder {
   /// For a file that comes later.
   void claim(const std::string& name);
   void write(const std::string& name, std::string content);
-  Tape& add_tape(const std::string& name, TapeForm form);
+  Tape& add_tape(const std::string& name, const TapeForm& form);
   /// Fails if the disk lacks room for what the tapes are known to need.
   void start();
 

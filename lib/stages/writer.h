@@ -28,8 +28,8 @@ class Writer : public Sink {
   }
 
  protected:
-  Tape* add_tape(ResultFolder& folder, const std::string& name, TapeForm form) {
-    return tapes_.emplace_back(&folder.add_tape(name, std::move(form)));
+  Tape* add_tape(ResultFolder& folder, const std::string& name, const TapeForm& form) {
+    return tapes_.emplace_back(&folder.add_tape(name, form));
   }
   /// Appends to `tape`, or with none to standard output, the `bytes` with which `enqueue`'s kernel fills a
   /// buffer.
