@@ -1,4 +1,4 @@
-"""A clone of the last commit, installed in each way that the docs give. Only scripts/test-packages runs this file."""
+"""A clone of the project, installed in each way that the docs give. Only scripts/test-packages runs this file."""
 
 import json
 import re
@@ -24,7 +24,12 @@ def built(tmp_path_factory):
     """A folder with .local/ and the two packages. The clone is gone, so that nothing can depend on it."""
     home = tmp_path_factory.mktemp("built")
     clone = home / "clone"
-    output("git", "clone", "--quiet", ROOT.as_uri(), clone)
+    # From a repository of its own, so that work which is not yet committed is tested too.
+    git = ["git", "--git-dir", home / "origin", "--work-tree", ROOT, "-c", "user.name=test", "-c", "user.email=test"]
+    output("git", "init", "--quiet", "--bare", home / "origin")
+    output(*git, "add", "--all", cwd=ROOT)
+    output(*git, "commit", "--quiet", "--message", "test", cwd=ROOT)
+    output("git", "clone", "--quiet", (home / "origin").as_uri(), clone)
     assert "report.html" in output(clone / "scripts/demo")
     in_shell("".join(examples("install.md", "sh")[:2]), clone, home)
     for package in clone.glob("build/packages/dspk-cli*"):

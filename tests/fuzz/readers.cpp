@@ -5,6 +5,7 @@
 
 #include "config/schema.h"
 #include "io/description.h"
+#include "io/identity.h"
 #include "io/open.h"
 #include "io/search.h"
 
