@@ -44,9 +44,11 @@ inline constexpr Dtype kFloat32 = dtype_named("float32");
 template <class Visit>
 void with_type(Dtype dtype, Visit visit) {
   if (dtype.kind == 'f') return visit(float());
+  // NOLINTBEGIN(bugprone-branch-clone): it takes the zeros of two types for the same.
   if (dtype.bytes == 1) return dtype.kind == 'i' ? visit(int8_t()) : visit(uint8_t());
   if (dtype.bytes == 2) return dtype.kind == 'i' ? visit(int16_t()) : visit(uint16_t());
   return dtype.kind == 'i' ? visit(int32_t()) : visit(uint32_t());
+  // NOLINTEND(bugprone-branch-clone)
 }
 
 }  // namespace dspk

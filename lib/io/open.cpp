@@ -106,7 +106,7 @@ Range selected_samples(const RecordingInfo& info, const Settings& input, Warning
   if (!info.samples && !info.is_pipe()) {
     throw Error(Blame::recording, "{}: its data file is missing", info.path.string());
   }
-  const int64_t samples = info.samples.value_or(Pipe::kMostSamples);
+  const int64_t samples = info.samples.value_or(PipedFrames::kMostSamples);
   const double duration = static_cast<double>(samples) / info.sample_rate_hz;
   const double start_s = input.find<double>("start_s").value_or(0);
   const double end_s = input.find<double>("end_s").value_or(duration);

@@ -62,8 +62,8 @@ std::optional<int64_t> likelier_columns(const std::vector<float>& values, int64_
 void doubt_description(const Recording& recording, Warnings& warnings) {
   constexpr double kTellingShare = 0.002;
   const RecordingInfo& info = recording.info();
+  if (info.samples.value_or(0) * std::ssize(info.columns) < kLeastValues) return;
   const std::vector<float> values = first_values(recording);
-  if (std::ssize(values) < kLeastValues) return;
   if (info.dtype.is_integer() && wrapping_share(values, info) > kTellingShare) {
     warnings.add(
         "{}: its samples often leap over half the range of {}; check input.dtype, and whether it is signed",

@@ -105,7 +105,7 @@ Range Job::work() const {
 
 void Job::look_ahead(int64_t samples) {
   laid_out_ = selection_.within({0, selection_.begin + std::max(samples, kLeastHeadSamples)});
-  dynamic_cast<Pipe&>(*recording_).hold(laid_out_);
+  dynamic_cast<PipedFrames&>(*recording_).hold(laid_out_);
   take_known_length();
   laid_out_ = laid_out_.within(selection_);
 }

@@ -21,13 +21,13 @@ template <class... Args>
 
 }  // namespace
 
-Pipe::Pipe(RecordingInfo described, int64_t header_bytes)
+PipedFrames::PipedFrames(RecordingInfo described, int64_t header_bytes)
     : Recording(std::move(described)), position_(-header_bytes) {
   if (::isatty(STDIN_FILENO) != 0) fail("it is a terminal; pipe the recording in, or name its file");
   ::fcntl(STDIN_FILENO, F_SETPIPE_SZ, kPipeBytes);  // Only a hint.
 }
 
-void Pipe::hold(Range head) {
+void PipedFrames::hold(Range head) {
   const int64_t frame = info().frame_bytes();
   std::vector<std::byte> skipped(kPipeBytes);
   while (position_ < head.begin * frame && !known_samples())
@@ -38,7 +38,7 @@ void Pipe::hold(Range head) {
   head_ = head;
 }
 
-void Pipe::read(Range part, Range whole, std::span<std::byte> bytes) const {
+void PipedFrames::read(Range part, Range whole, std::span<std::byte> bytes) const {
   if (const Range held = part.within(head_); !held.empty()) {
     copy_samples(info().strips(), held, head_bytes_, head_, bytes, whole);
     part.begin = held.end;
@@ -57,12 +57,12 @@ void Pipe::read(Range part, Range whole, std::span<std::byte> bytes) const {
   if (failure_) std::rethrow_exception(failure_);
 }
 
-std::optional<int64_t> Pipe::known_samples() const {
+std::optional<int64_t> PipedFrames::known_samples() const {
   const int64_t samples = samples_;
   return samples < 0 ? std::nullopt : std::optional(samples);
 }
 
-void Pipe::take(std::span<std::byte> bytes) const {
+void PipedFrames::take(std::span<std::byte> bytes) const {
   while (!bytes.empty() && !known_samples() && !is_abandoned_) {
     throw_if_stopped();
     pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
@@ -78,7 +78,7 @@ void Pipe::take(std::span<std::byte> bytes) const {
   std::fill(bytes.begin(), bytes.end(), std::byte{0});
 }
 
-void Pipe::reach_end() const {
+void PipedFrames::reach_end() const {
   const int64_t frame = info().frame_bytes();
   if (position_ <= 0) fail("it ended before its first sample");
   const int64_t frames = position_ / frame;

@@ -10,12 +10,12 @@
 
 namespace dspk {
 
-class Pipe : public Recording {
+class PipedFrames : public Recording {
  public:
   /// What a pipe's length is taken to be until it ends: 106 days at 30 kHz.
   static constexpr int64_t kMostSamples = int64_t{1} << 38;
 
-  Pipe(RecordingInfo described, int64_t header_bytes);
+  PipedFrames(RecordingInfo described, int64_t header_bytes);
 
   /// Reads `head` into memory, or as much as there is, so that it can be read again. A later call may
   /// lengthen it.

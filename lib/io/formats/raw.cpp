@@ -60,7 +60,7 @@ std::unique_ptr<Recording> open(const Opening& opening) {
                      .columns = std::vector<Column>(input.get<size_t>("channels"))};
   if (info.is_pipe()) {
     if (info.layout != Layout::time_major) input.wrong("layout").fail("standard input must be time_major");
-    return std::make_unique<Pipe>(std::move(info), header_bytes);
+    return std::make_unique<PipedFrames>(std::move(info), header_bytes);
   }
   const bool is_lone_sidecar = extension_of(opening.path) == ".json";
   if (!is_lone_sidecar) info.samples = count_frames(info, header_bytes, input.has("end_s"), opening.warnings);
