@@ -50,6 +50,7 @@ struct Shape {
   }
 };
 
+// NOLINTNEXTLINE(bugprone-exception-escape): as the bindings move a buffer, a failed release could throw.
 struct Block {
   cl::Buffer buffer;
   Shape shape;

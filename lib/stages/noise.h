@@ -7,6 +7,7 @@
 namespace dspk {
 
 /// Rows spread evenly over a fit's pieces: enough for a noise level within about 1%.
+// NOLINTNEXTLINE(bugprone-exception-escape): as for its Block.
 struct NoiseSample {
   Block block;
   Range range;
